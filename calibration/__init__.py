@@ -1,0 +1,1 @@
+"""What the clinician and the engineer run."""

@@ -1,0 +1,3 @@
+from controld.cli import main
+
+main()

@@ -1,0 +1,43 @@
+"""What a label means for the hand."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from controld.errors import InputError
+from drivers.hands.hand import GRIPS, TURNS
+
+ACTIONS = ("rest", "open", *GRIPS, *TURNS)
+_SYNONYMS = {
+    "relax": "rest",
+    "open hand": "open",
+    "hand open": "open",
+    "force": "power",
+    "fist": "power",
+    "lateral": "key",
+    "finger point": "point",
+    "index point": "point",
+    "pronation": "pronate",
+    "wrist pronation": "pronate",
+    "supination": "supinate",
+    "wrist supination": "supinate",
+}
+
+
+def label_key(label: str) -> str:
+    """The same for every spelling of one label. For a label that names an action, it is that action."""
+    words = re.sub(r"[\s_-]+", " ", label.strip().casefold())
+    name = re.sub(r" (grip|grasp)$", "", words)
+    name = _SYNONYMS.get(name, name)
+    return name if name in ACTIONS else words
+
+
+def actions_for(labels: Iterable[str], mapping: Mapping[str, str]) -> list[str]:
+    """Each label's action. One that has none gets "stop"."""
+    keys = [label_key(label) for label in labels]
+    mapped = {label_key(label): label_key(action) for label, action in mapping.items()}
+    for label, action in mapping.items():
+        if label_key(label) not in keys:
+            raise InputError(f"There is no label {label!r} to map. The labels are: {', '.join(keys)}.")
+        if label_key(action) not in (*ACTIONS, "stop"):
+            raise InputError(f"{action!r} is not something a hand does. Map {label!r} to: {', '.join(ACTIONS)}.")
+    return [mapped.get(key, key if key in ACTIONS else "stop") for key in keys]

@@ -1,0 +1,88 @@
+"""The controld command: finds subcommands without importing them, and turns expected errors into sentences."""
+
+import importlib
+import importlib.util
+import os
+import pkgutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from controld.errors import Failure, InputError
+from drivers.errors import DeviceError
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+inputs_argument = click.argument("inputs", nargs=-1, required=True, type=click.Path(path_type=Path))
+config_option = click.option(
+    "--config", "config_path", type=FILE, default="/etc/controld/config.toml", show_default=True, help="Configuration."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+report_option = click.option("--report", type=FILE, help="Write a self-contained HTML report to this file.")
+
+
+def print_json(result: object) -> None:
+    """Print dicts, dataclasses, structs, paths and NumPy values. NaN becomes null."""
+    import msgspec
+
+    encoded = msgspec.json.encode(result, enc_hook=lambda it: it.tolist() if hasattr(it, "tolist") else str(it))
+    click.echo(encoded)
+
+
+class LazyGroup(click.Group):
+    """Each module of `package` is a subcommand named after it, and holds it as `command`."""
+
+    def __init__(self, package: str, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.package = package
+
+    def packages(self) -> Iterator[str]:
+        yield self.package
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        folders = [folder for package in self.packages() for folder in importlib.import_module(package).__path__]
+        return sorted(module.name.strip("_").replace("_", "-") for module in pkgutil.iter_modules(folders))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        stem = cmd_name.replace("-", "_")
+        if stem.isidentifier() and not stem.startswith("_"):
+            for package in self.packages():
+                # A trailing underscore lets a module stand for a keyword, such as import.
+                for module in (f"{package}.{stem}", f"{package}.{stem}_"):
+                    if importlib.util.find_spec(module):
+                        command: click.Command = importlib.import_module(module).command
+                        command.name = cmd_name
+                        return command
+        return None
+
+
+class _Root(LazyGroup):
+    def packages(self) -> Iterator[str]:
+        yield self.package
+        # Reading the installed metadata is slow, so the service's own commands never get this far.
+        from importlib.metadata import entry_points
+
+        yield from (entry.value for entry in entry_points(group="controld.commands"))
+
+
+def main() -> None:
+    # The matrices are small: BLAS threads would only cost memory and spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    root = _Root("controld.commands", help="Control a prosthetic hand. New here? Try: controld demo")
+    click.version_option(package_name="prosthesis-controld")(root)
+    try:
+        root(prog_name="controld")
+    except (InputError, Failure, DeviceError) as error:
+        _leave(str(error), 2 if isinstance(error, InputError) else 1)
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        _leave(f"Cannot use {error.filename}: {error.strerror}. Check the path and your access to it.", 2)
+    except OSError as error:
+        _leave(f"The system refused: {error}. Put that right, then try again.", 1)
+
+
+def _leave(message: str, status: int) -> None:
+    click.echo(f"Error: {message}", err=True)
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""The controller. Nothing here does I/O or reads a clock."""

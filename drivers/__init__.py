@@ -1,0 +1,1 @@
+"""Devices only: sensors, hands and their simulated twins."""

@@ -1,0 +1,123 @@
+"""PSYONIC's Ability Hand, through its own grip commands.
+
+Joint control would lift the wearer's power limit, and the fingers may move when it times out. With grip
+commands, a dead host leaves a held object held.
+"""
+
+import math
+import struct
+from typing import Annotated
+
+from msgspec import Meta
+
+from drivers.errors import DeviceError
+from drivers.framing import Splitter
+from drivers.hands.hand import RECONNECT_S, RESEND_S, STOP, Command, Feedback, Hand, HandSettings
+from drivers.serial_port import SerialPort
+
+FLAG = b"\x7e"
+GRIP, READ_ONLY = 0x1D, 0xA2
+GRIP_BYTES = {"open": 0x00, "power": 0x01, "key": 0x02, "pinch": 0x03, "tripod": 0x04, "point": 0x09}
+REPLY_BYTES = {0: 72, 1: 72, 2: 39}  # by the low four bits of the header
+POSITIONS = struct.Struct("<x" + "h2x" * 6)  # index, middle, ring, little, thumb flexor, thumb rotator
+CLOSED_COUNTS = 100 * 32767 / 150
+POLL_AFTER_S = 0.03  # RS-485 is half duplex, so a poll keeps clear of a command and its reply
+SILENT_AFTER_S = 1.0
+
+
+class AbilitySettings(HandSettings, tag="ability", frozen=True, kw_only=True):
+    baud: Annotated[int, Meta(ge=1200, le=1_000_000)] = 460_800
+    address: Annotated[int, Meta(ge=1, le=255)] = 0x50
+
+    def open(self) -> Hand:
+        return AbilityHand(self)
+
+
+def stuff(frame: bytes) -> bytes:
+    return FLAG + frame.replace(b"\x7d", b"\x7d\x5d").replace(FLAG, b"\x7d\x5e") + FLAG
+
+
+def unstuff(piece: bytes) -> bytes:
+    return piece.replace(b"\x7d\x5e", FLAG).replace(b"\x7d\x5d", b"\x7d")
+
+
+def encode(*body: int) -> bytes:
+    return stuff(bytes((*body, -sum(body) % 256)))
+
+
+def positions(reply: bytes) -> tuple[int, ...] | None:
+    """The joints' counts. The length matters: the lone zero that some adapters add passes the checksum."""
+    if reply and REPLY_BYTES.get(reply[0] & 0x0F) == len(reply) and sum(reply) % 256 == 0:
+        return POSITIONS.unpack_from(reply)
+    return None
+
+
+class AbilityHand(Hand):
+    def __init__(self, settings: AbilitySettings) -> None:
+        self._settings = settings
+        self._port: SerialPort | None = None
+        self._lost = ""
+        self._action = "open"
+
+    def command(self, command: Command, now: float) -> None:
+        if self._port and (command != self._sent or now - self._sent_at >= RESEND_S):
+            grip = GRIP_BYTES.get(command.action)
+            # 255 is a jump in speed, so the linear range ends at 254.
+            speed = 0 if grip is None else 1 + round(253 * command.speed)
+            self.due_at = min(self.due_at, now + POLL_AFTER_S)
+            self._write(encode(self._settings.address, GRIP, grip or 0, speed))
+            self._sent, self._sent_at = command, now
+            if grip:
+                self._action = command.action
+
+    def service(self, now: float) -> Feedback | None:
+        try:
+            if self._lost:
+                raise DeviceError(self._lost)
+            return self._listen(self._port, now) if self._port else self._connect(now)
+        except DeviceError as error:
+            self._port, self._lost, self.due_at = None, "", now + RECONNECT_S
+            return Feedback(connected=False, problem=str(error))
+
+    def filenos(self) -> list[int]:
+        return [self._port.fileno()] if self._port else []
+
+    def close(self) -> None:
+        self.command(STOP, math.inf)
+        if self._port:
+            self._port.close()
+            self._port = None
+
+    def _connect(self, now: float) -> Feedback:
+        self._port = SerialPort(self._settings.port, self._settings.baud, "hand")
+        self._replies, self._heard_at = Splitter(FLAG), now
+        self._sent, self._sent_at, self.due_at = STOP, -math.inf, math.inf
+        self.command(STOP, now)
+        return Feedback()
+
+    def _listen(self, port: SerialPort, now: float) -> Feedback | None:
+        for piece in reversed(self._replies.feed(port.read())):
+            if joints := positions(unstuff(piece)):
+                self._heard_at, self.due_at = now, math.inf
+                # Opening a key grip lifts the thumb alone, and leaves the fingers curled.
+                flexed = joints[4] if self._action == "key" else max(joints[:5])
+                return Feedback(closure=min(1.0, max(0.0, flexed / CLOSED_COUNTS)))
+        if now < self.due_at:
+            return None
+        # The maker does not say that a grip command is answered. This one was not, so ask.
+        self.due_at = math.inf
+        self._write(encode(self._settings.address, READ_ONLY))
+        if now - self._heard_at < SILENT_AFTER_S:
+            return None
+        return Feedback(
+            problem=f"The hand at {self._settings.port} does not answer, so its position is estimated. Check its "
+            f"power, its wiring and that it runs at {self._settings.baud} baud. A new hand needs We16, We46 and "
+            "We47, sent over Bluetooth from the PSYONIC app and not over this cable."
+        )
+
+    def _write(self, data: bytes) -> None:
+        assert self._port
+        try:
+            self._port.write(data)
+        except DeviceError as error:
+            self._port, self._lost, self.due_at = None, str(error), -math.inf

@@ -1,0 +1,1 @@
+"""A Leap Motion controller, through the vendor's library or its WebSocket."""

@@ -1,0 +1,45 @@
+"""What every sensor driver gives and does."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+from msgspec import Struct
+
+
+class Sample(Struct, tag="sample", frozen=True, omit_defaults=True):
+    source: str
+    sequence: int
+    time: float
+    """When the device took it, in seconds on the host's monotonic clock."""
+    values: np.ndarray
+    button: bool = False
+    setup: tuple[int, ...] = ()
+    """How the driver was set, where that changes what the values mean: a picture's size and crop."""
+
+
+class Sensor(ABC):
+    """Making one touches no device: `read` connects, and connects again after an error."""
+
+    @abstractmethod
+    def read(self, timeout_s: float) -> Sample | None:
+        """The newest sample, or None if none came in time. Raises DeviceError while the device is unusable."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def set_up(self, setup: tuple[int, ...]) -> None:  # noqa: B027
+        """Take samples as they were taken at calibration; () leaves it to the driver. Repeated every second."""
+
+    def signal(self, name: str) -> None:  # noqa: B027
+        """Tell the wearer, where the device can.
+
+        The states "ready", "waiting", "fault" and "recalibrate" come on a change and are repeated every
+        second. The sounds "cue", "done" and "failed" come once each.
+        """
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,1 @@
+"""An ultrasound scanner's screen, through a capture card or from a video file."""

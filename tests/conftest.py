@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """Other people's recordings and vectors, which are not part of this project."""
+    folder = os.environ.get("CONTROLD_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("CONTROLD_TEST_DATA does not name a folder of outside recordings")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def datasets(test_data):
+    return test_data / "datasets"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
