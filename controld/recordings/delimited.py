@@ -1,0 +1,128 @@
+"""Splits CSV and TSV files into blocks of cells, however a spreadsheet saved them."""
+
+import _csv
+import contextlib
+import csv
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from controld.errors import InputError
+from controld.recordings.cells import Block, Heading, plain_text
+
+MAX_COLUMNS = 2000
+MAX_LINE = 1 << 17
+TOP_LINES = 50
+BLOCK_CELLS = 1 << 19
+
+
+class Delimited:
+    def __init__(self, path: Path, lines: Iterator[str]) -> None:
+        self._origin, self._lines = str(path), lines
+        self._top = list(islice(lines, TOP_LINES))
+        if any("\0" in line for line in self._top):
+            raise _not_text(path)
+        self._delimiter = ","
+        self._line = 0
+
+    def top_rows(self, score: Callable[[list[str]], float]) -> list[list[str]]:
+        """A row for each of the first lines, split by the delimiter that gives the best-scoring one."""
+        splits = {
+            delimiter: [[plain_text(cell) for cell in next(_reader([line], delimiter), [])] for line in self._top]
+            for delimiter in "\t;,|"
+        }
+        self._delimiter = max(splits, key=lambda delimiter: max(map(score, splits[delimiter]), default=0))
+        return splits[self._delimiter]
+
+    def blocks(self, heading: Heading, numeric: Collection[int]) -> Iterator[Block]:
+        """The rows under `heading`. The `numeric` columns are parsed at once where that is possible."""
+        if len(heading.names) > MAX_COLUMNS:
+            raise heading.error(f"there are over {MAX_COLUMNS} columns. Save it with a row for each sample.")
+        self._line = heading.line
+        lines = chain(self._top[heading.line :], self._lines)
+        while batch := list(islice(lines, BLOCK_CELLS // len(heading.names))):
+            block = self._regular(heading, batch, numeric) or self._irregular(heading, batch, lines)
+            if len(block):
+                yield block
+
+    def _regular(self, heading: Heading, batch: list[str], numeric: Collection[int]) -> Block | None:
+        """NumPy's parser is several times faster than the csv module, but takes only a tidy block."""
+        if "," in heading.marks or batch[-1].count('"') % 2 or not numeric:
+            return None
+        first = next(_reader(batch[:1], self._delimiter), [])
+        whole = {place for place, cell in enumerate(first) if cell.isdigit()}
+        # Counts parse in half the time as integers.
+        for integers in (whole, ()):
+            kinds = [
+                "O" if place not in numeric else "i8" if place in integers else "f8"
+                for place in range(len(heading.names))
+            ]
+            dtype = [(str(place), kind) for place, kind in enumerate(kinds)]
+            with contextlib.suppress(ValueError, Warning), warnings.catch_warnings():
+                # Before version 2.3, NumPy only warns when it cuts a fraction down to an integer.
+                warnings.simplefilter("error")
+                rows = np.loadtxt(batch, dtype, comments=None, delimiter=self._delimiter, quotechar='"', ndmin=1)
+                if len(rows) != len(batch):
+                    return None
+                columns = [rows[name] for name, _ in dtype]
+                if not heading.marks and any((columns[place] % 1 > 0).any() for place in numeric):
+                    heading.marks.add(".")
+                self._line += len(batch)
+                return Block(heading, np.arange(self._line - len(batch), self._line) + 1, columns)
+        return None
+
+    def _irregular(self, heading: Heading, batch: list[str], more: Iterator[str]) -> Block:
+        width, rows, lines, used = len(heading.names), [], [], 0
+        named = max((place + 1 for place, name in enumerate(heading.names) if name), default=0)
+        # A quoted cell with a line break may run on past the batch.
+        reader = _reader(chain(batch, more), self._delimiter)
+        while used < len(batch):
+            line = self._line + used + 1
+            try:
+                row = next(reader)
+            except csv.Error as error:
+                raise InputError(f"{self._origin}, line {line}: a quotation mark is never closed. Close it.") from error
+            used = reader.line_num
+            # Files that were joined end to end repeat their header.
+            if not any(map(str.strip, row)) or row == heading.names:
+                continue
+            if len(row) < named or any(map(str.strip, row[width:])):
+                raise InputError(
+                    f"{self._origin}, line {line}: the table has {named} columns, and this row has {len(row)}. "
+                    "Correct the row, or delete it if it is a note or was cut short."
+                )
+            rows.append(row[:width] + [""] * (width - len(row)))
+            lines.append(line)
+        self._line += used
+        return Block(heading, np.array(lines), list(np.array(rows, object).reshape(-1, width).T))
+
+
+@contextlib.contextmanager
+def open_delimited(path: Path) -> Iterator[Delimited]:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+
+            def lines() -> Iterator[str]:
+                while line := file.readline(MAX_LINE):
+                    if len(line) == MAX_LINE:
+                        raise InputError(f"{path} has a line of over 128 kB. Save it with a row for each sample.")
+                    yield line
+
+            yield Delimited(path, lines())
+    except UnicodeDecodeError as error:
+        raise _not_text(path) from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def _reader(lines: Iterator[str] | list[str], delimiter: str) -> "_csv.Reader":
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(
+        f'{path} is not UTF-8 text. Save it as "CSV UTF-8", or convert an XLSX or MAT file with controld import.'
+    )
