@@ -1,0 +1,74 @@
+"""One printable HTML file that needs nothing else, with the verdict first."""
+
+import base64
+import io
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from controld.storage import write_atomic
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    """Cells are shown as `str` gives them, so round numbers first."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Text whose lines and spaces matter, such as a file to copy."""
+
+    text: str
+
+
+Part = str | Table | Listing | Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    parts: Sequence[Part]
+    """A string is a paragraph. A figure's label, if it has one, describes it to screen readers."""
+
+
+def write_report(path: Path, title: str, verdict: str | Sequence[str], sections: Sequence[Section]) -> None:
+    """`verdict` is one paragraph or several, of which the first is the headline."""
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("calibration.report", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters["picture"] = _picture
+    pages.tests["table"] = lambda part: isinstance(part, Table)
+    pages.tests["listing"] = lambda part: isinstance(part, Listing)
+    paragraphs = verdict.splitlines() if isinstance(verdict, str) else verdict
+    html = pages.get_template("page.html").render(
+        title=title, verdict=list(filter(None, paragraphs)), sections=sections
+    )
+    write_atomic(path, html.encode(errors="replace"))
+
+
+def _picture(figure: Figure) -> str:
+    """As an image, in which no script can run, whatever its labels say."""
+    for text in figure.findobj(Text):
+        # Only log axes need mathematics, and a label such as $x^$ would stop the drawing.
+        if "\\mathdefault" not in text.get_text():
+            text.set_parse_math(False)
+    picture = io.BytesIO()
+    # The browser draws the text, so labels in any script show although matplotlib's font lacks them.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "controld"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(picture, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    # XML forbids control characters, and one of them would blank the whole picture.
+    svg = picture.getvalue().translate(None, bytes(set(range(32)) - set(b"\t\n\r")))
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
