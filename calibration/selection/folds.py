@@ -41,8 +41,8 @@ class Fold:
         present = self.counts > 0
         return 1 - (errors[..., present] / self.counts[present]).mean(axis=-1)
 
-    def scores(self, masks: np.ndarray) -> np.ndarray:
-        """Class by mask by held-out row, for boolean masks over the columns."""
+    def weights(self, masks: np.ndarray) -> np.ndarray:
+        """Class by mask by column, with the offset as a last column, for boolean masks over the columns."""
         masks = masks & (self.covariance.diagonal() > self.floor)
         # Each mask's columns come first, padded to one width so that all are solved in one call.
         columns = np.argsort(~masks, axis=1, kind="stable")[:, : max(1, masks.sum(axis=1).max())]
@@ -54,22 +54,23 @@ class Fold:
         weights = np.zeros((len(self.means), len(masks), len(self.rows) + 1))
         weights[:, np.arange(len(masks))[:, None], columns] = solved.transpose(2, 0, 1)
         weights[:, :, -1] = -0.5 * (solved * means).sum(axis=1).T + np.nan_to_num(self.log_priors)[:, None]
-        return (weights.reshape(-1, weights.shape[2]) @ self._rows_and_ones).reshape(*weights.shape[:2], -1)
+        return weights
 
     def errors(self, masks: np.ndarray) -> np.ndarray:
         """Mask by class. A tie goes to the first class."""
-        scores = self.scores(masks)
+        weights = self.weights(masks).reshape(-1, len(self.rows) + 1)
         errors = np.zeros((len(masks), len(self.counts)), int)
         for label, rows in self.classes():
-            own = scores[label, :, rows]
-            wrong = (scores[:label, :, rows] >= own).any(axis=0) | (scores[label + 1 :, :, rows] > own).any(axis=0)
+            scores = (weights @ self._rows_and_ones[:, rows]).reshape(len(self.counts), len(masks), -1)
+            wrong = (scores[:label] >= scores[label]).any(axis=0) | (scores[label + 1 :] > scores[label]).any(axis=0)
             errors[:, label] = wrong.sum(axis=1)
         return errors
 
     def confusion(self, mask: np.ndarray) -> np.ndarray:
         """Counts, true class by predicted class."""
         size = len(self.counts)
-        cells = np.repeat(np.arange(size), self.counts) * size + self.scores(mask[None])[:, 0].argmax(axis=0)
+        predicted = (self.weights(mask[None])[:, 0] @ self._rows_and_ones).argmax(axis=0)
+        cells = np.repeat(np.arange(size), self.counts) * size + predicted
         return np.bincount(cells, minlength=size * size).reshape(size, size)
 
     def _padded(self, columns: np.ndarray, used: np.ndarray) -> np.ndarray:
