@@ -17,6 +17,9 @@ MIN_FRAMES = 5
 _POSITIONS = [place for place, name in enumerate(CHANNELS) if "direction" not in name]
 _BLOCK_TRIALS = 128
 
+Clip = tuple[np.ndarray, np.ndarray]
+"""A trial's times, and its values in the order of CHANNELS."""
+
 
 @dataclass(frozen=True)
 class Trials:
@@ -34,6 +37,8 @@ class Trials:
     """Each trial's rows of the track."""
     left_out: int
     """Labelled trials that had too few frames."""
+    examples: list[Clip]
+    """A few trials as they were recorded, for timing."""
 
     def window_codes(self) -> np.ndarray:
         """(trials, windows). A window is rest unless the gesture fills half of it, or it holds half of the gesture."""
@@ -60,12 +65,12 @@ def prepare(time: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def cut_trials(track: Track) -> Trials:
-    """A trial for each labelled clip. Frames that lack a value are bridged."""
+    """A trial for each labelled clip. Frames with no hand in view, which are all zeros, are bridged."""
     columns = paper_columns(track)
     person = track.columns.get("subject", np.full(len(track), ""))
     starts = np.flatnonzero((np.diff(track.runs()) != 0) | (person[1:] != person[:-1])) + 1
     clips = [clip for clip in np.split(np.arange(len(track)), starts) if len(clip) and track.label[clip[0]]]
-    whole = np.isfinite(track.values)[:, columns].all(1)
+    whole = np.isfinite(track.values).all(1) & track.values.any(1)
     seen = (clip[whole[clip]] for clip in clips)
     rows = [clip for clip in seen if len(clip) >= MIN_FRAMES and track.time[clip[-1]] > track.time[clip[0]]]
     if not rows:
@@ -79,15 +84,19 @@ def cut_trials(track: Track) -> Trials:
     code = heads.codes(labels)
     rest = next((place for place, label in enumerate(labels) if label_key(label) == "rest"), -1)
 
+    def recorded(clip: np.ndarray) -> Clip:
+        return track.time[clip], track.values[clip][:, columns].astype(float)
+
     frames = np.empty((len(rows), FRAMES, len(CHANNELS)))
     active = np.zeros((len(rows), FRAMES), bool)
     for trial, clip in enumerate(rows):
-        frames[trial] = prepare(track.time[clip], track.values[clip][:, columns].astype(float))
+        frames[trial] = prepare(*recorded(clip))
         if "active" in track.columns and code[trial] != rest:
             active[trial] = resample(track.time[clip], track.columns["active"][clip, None].astype(float))[:, 0] >= 0.5
     if rest < 0 and active.any():
         labels, rest = [*labels, "rest"], len(labels)
-    return Trials(labels, rest, code, person[first], frames, active, rows, len(clips) - len(rows))
+    examples = [recorded(clip) for clip in rows[:: 1 + len(rows) // 9]]
+    return Trials(labels, rest, code, person[first], frames, active, rows, len(clips) - len(rows), examples)
 
 
 def ranking_matrix(frames: np.ndarray, settings: FeatureSettings = TOOLBOX) -> np.ndarray:

@@ -1,0 +1,141 @@
+"""The study in words and tables, which the terminal and the report share."""
+
+from pathlib import Path
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+
+from calibration.report.page import Section, Table, write_report
+from calibration.report.plots import confusion_matrix, curves
+from calibration.studies.gestures.study import Result, Spread, Study
+
+_CLASSIFIER_NAMES = {"network": "the network", "svm": "the SVM", "knn": "kNN", "tree": "the tree"}
+_COLUMNS = (
+    "Accuracies are in %, with the SD over folds. Size is the median number of feature functions that the folds "
+    "chose, and ms is the time from a trial's last frame to its label."
+)
+
+
+def verdict(study: Study) -> list[str]:
+    best, *others = study.results
+    held_out = "people" if study.plan.split == "person" else "trials"
+    lines = [
+        f"Best: {_CLASSIFIER_NAMES[best.classifier]} on features ranked by {best.ranker}, with {best.voted.mean:.1%} "
+        f"of trials right (held-out {held_out}). Always giving the commonest label would get "
+        f"{study.commonest_share:.1%}."
+    ]
+    if others:
+        worse = sum(it.against_best.significant for it in others if it.against_best)
+        lines.append(
+            f"Significantly worse than it: {worse or 'none'} of the other {len(others)}. With {study.folds} folds the "
+            "test is weak, so the rest need not be as good. The best of several also looks a little better than it is."
+        )
+    if study.plan.split == "trial":
+        lines.append("The same people are in training and test, so this says nothing about someone new.")
+    else:
+        lines.append("Nobody who was tested was also trained on. For people that it knows, use --split trial.")
+    return lines
+
+
+def method(study: Study) -> list[str]:
+    plan = study.plan
+    people = f" from {study.people} people" if study.people > 1 else ""
+    repeats = f", repeated {plan.repeats} times" if plan.repeats > 1 else ""
+    lines = [
+        f"{study.trials:,} trials{people}, in {study.folds} folds by {plan.split}{repeats}. Each fold ranks the "
+        f"functions and chooses a size ({', '.join(map(str, plan.sizes))}) from its training trials alone."
+    ]
+    if study.sampled:
+        lines.append(
+            f"Sizes were compared on {plan.search_trials} training trials in each fold, and the chosen size was then "
+            "fitted to them all. Training accuracy and the curves use that sample too."
+        )
+    if study.left_out:
+        lines.append(f"Left out for having too few frames with a hand in view: {study.left_out:,}.")
+    if study.results[0].recognition is None:
+        lines.append("Recognition is not scored, since no active column marks when the gestures happen.")
+    return lines
+
+
+def show(study: Study) -> None:
+    console = Console(markup=False, highlight=False)
+    console.print(*verdict(study), sep="\n")
+    for table in (_accuracies(study), _comparisons(study), _rankings(study)):
+        if table.rows:
+            grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
+            for heading in table.header:
+                grid.add_column(f"{heading} ", overflow="fold")
+            for row in table.rows:
+                grid.add_row(*map(str, row))
+            console.print("", grid)
+    console.print("", _COLUMNS, *method(study), sep="\n")
+
+
+def report(study: Study, path: Path) -> None:
+    plan, best = study.plan, study.results[0]
+    by_pair = {(it.ranker, it.classifier): it for it in study.results}
+    growth = [
+        curves(
+            {ranker: (plan.sizes, by_pair[ranker, classifier].curve) for ranker in plan.rankers},
+            "Feature functions",
+            f"Voted accuracy of {_CLASSIFIER_NAMES[classifier]}",
+            percent=True,
+        )
+        for classifier in plan.classifiers
+    ]
+    size, peak = max(((np.argmax(it.curve), max(it.curve)) for it in study.results), key=lambda top: top[1])
+    about_growth = (
+        f"Held-out accuracy at each size. The paper reports the peak of such curves, which here is {peak:.1%} at size "
+        f"{plan.sizes[size]}. A peak is chosen by looking at the test trials, so the table above does not use it."
+    )
+    about_test = (
+        "A paired t-test over folds, on voted accuracy. Holm's p allows for the number of comparisons. "
+        "With several repeats, each is tested alone and the one with the median p is shown."
+    )
+    sections = [
+        Section("Accuracy", [_accuracies(study), _COLUMNS]),
+        *([Section("Against the best", [_comparisons(study), about_test])] if len(study.results) > 1 else []),
+        Section("Rankings", [_rankings(study)]),
+        Section("Growing feature sets", [about_growth, *growth]),
+        Section(f"Mistakes of {best.ranker} with {best.classifier}", [confusion_matrix(study.confusion, study.labels)]),
+        Section("How this was measured", method(study)),
+    ]
+    write_report(path, "Gesture study", verdict(study), sections)
+
+
+def _accuracies(study: Study) -> Table:
+    timed = study.results[0].recognition is not None
+
+    def row(it: Result) -> list[str]:
+        spreads = [it.training, it.window, it.voted, *([it.recognition] if it.recognition else [])]
+        return [it.ranker, it.classifier, f"{np.median(it.sizes):g}", *map(_percent, spreads), f"{it.label_ms:.1f}"]
+
+    header = ["Ranker", "Classifier", "Size", "Training", "Window", "Voted", *(["Recognition"] if timed else []), "ms"]
+    return Table(header, list(map(row, study.results)))
+
+
+def _comparisons(study: Study) -> Table:
+    rows = [
+        [
+            it.ranker,
+            it.classifier,
+            f"{100 * test.difference:+.1f}",
+            f"{100 * test.low:+.1f} to {100 * test.high:+.1f}",
+            f"{test.p:.3f}",
+            f"{test.p_adjusted:.3f}{' worse' if test.significant else ''}",
+        ]
+        for it in study.results
+        if (test := it.against_best)
+    ]
+    return Table(["Ranker", "Classifier", "Points against best", "95% interval", "p", "Holm's p"], rows)
+
+
+def _rankings(study: Study) -> Table:
+    rows = [[name, " ".join(ranked.order)] for name, ranked in study.rankings.items()]
+    return Table(["Ranker", "Functions, best first, by mean place over folds"], rows)
+
+
+def _percent(spread: Spread) -> str:
+    return f"{100 * spread.mean:.1f}" + ("" if np.isnan(spread.sd) else f" ±{100 * spread.sd:.1f}")

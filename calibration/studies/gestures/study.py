@@ -1,0 +1,167 @@
+"""Runs every fold, and gathers what they found."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import joblib
+import numpy as np
+
+from calibration.progress import run_jobs
+from calibration.studies.gestures.fold import Contest, Outcome, rank
+from calibration.studies.gestures.plan import Plan, make_splits
+from calibration.studies.gestures.scoring import Answers
+from calibration.studies.gestures.trials import Trials, ranking_matrix, trial_features
+from calibration.studies.significance import ALPHA, PairedTest, paired_test
+from controld.decoding.window_features import FEATURES
+
+# Each worker holds the features of every trial, so a large study gets fewer of them.
+_TRIALS_IN_ALL_WORKERS = 16_000
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Over the folds of every repeat."""
+
+    mean: float
+    sd: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Voted accuracy less that of the best pair."""
+
+    difference: float
+    low: float
+    high: float
+    p: float
+    p_adjusted: float
+    """By Holm's method, for the number of pairs compared."""
+    significant: bool
+
+
+@dataclass(frozen=True)
+class Result:
+    ranker: str
+    classifier: str
+    sizes: list[int]
+    """How many functions each fold chose."""
+    training: Spread
+    window: Spread
+    voted: Spread
+    recognition: Spread | None
+    label_ms: float
+    fold_voted: list[float]
+    curve: list[float]
+    """Mean held-out voted accuracy at each of the plan's sizes."""
+    against_best: Comparison | None
+
+
+@dataclass(frozen=True)
+class Ranked:
+    order: list[str]
+    """By mean place over the folds."""
+    folds: list[list[str]]
+
+
+@dataclass(frozen=True)
+class Study:
+    plan: Plan
+    trials: int
+    left_out: int
+    people: int
+    labels: list[str]
+    folds: int
+    """In each repeat."""
+    sampled: bool
+    """Whether the plan's `search_trials` left out any training trials."""
+    commonest_share: float
+    """What always answering with the commonest label would score."""
+    rankings: dict[str, Ranked]
+    results: list[Result]
+    """The best voted accuracy first."""
+    confusion: np.ndarray
+    """Of the best pair: voted labels, true by predicted."""
+
+
+def run_study(trials: Trials, plan: Plan) -> Study:
+    splits = make_splits(trials, plan)
+    workers = min(joblib.cpu_count(), max(2, _TRIALS_IN_ALL_WORKERS // len(trials.code)))
+    matrix = ranking_matrix(trials.frames, plan.features)
+    jobs = [partial(rank, name, matrix, trials.code, split) for split in splits for name in plan.rankers]
+    orders = iter(run_jobs("Ranking", jobs, workers))
+    rankings = [{name: next(orders) for name in plan.rankers} for _ in splits]
+
+    shared = trial_features(trials.frames, settings=plan.features), Answers.of(trials), trials.examples
+    contests = [
+        Contest(classifier, plan, split, ranking, *shared)
+        for split, ranking in zip(splits, rankings, strict=True)
+        for classifier in plan.classifiers
+    ]
+    outcomes: dict[tuple[str, str], list[Outcome]] = {
+        pair: [] for pair in itertools.product(plan.rankers, plan.classifiers)
+    }
+    for contest, by_ranker in zip(contests, run_jobs("Classifying", contests, workers), strict=True):
+        for ranker, outcome in by_ranker.items():
+            outcomes[ranker, contest.classifier].append(outcome)
+
+    voted = {pair: np.reshape([it.voted for it in folds], (plan.repeats, -1)) for pair, folds in outcomes.items()}
+    best, *others = pairs = sorted(voted, key=lambda pair: -voted[pair].mean().round(12))
+    comparisons = [None, *compare(voted[best], [voted[pair] for pair in others])]
+    return Study(
+        plan=plan,
+        trials=len(trials.code),
+        left_out=trials.left_out,
+        people=len(np.unique(trials.person)),
+        labels=trials.labels,
+        folds=len(splits) // plan.repeats,
+        sampled=any(len(split.search) < len(split.train) for split in splits),
+        commonest_share=float(np.bincount(trials.code).max() / len(trials.code)),
+        rankings={name: _ranked([ranking[name] for ranking in rankings]) for name in plan.rankers},
+        results=[_result(*pair, outcomes[pair], it) for pair, it in zip(pairs, comparisons, strict=True)],
+        confusion=np.sum([outcome.confusion for outcome in outcomes[best]], axis=0),
+    )
+
+
+def compare(best: np.ndarray, others: Sequence[np.ndarray]) -> list[Comparison]:
+    """Each argument is repeat by fold.
+
+    Repeats use the same trials again, so pooling them would claim evidence that is not there.
+    Each is tested alone, and the one with the median p stands for them.
+    """
+    tests: list[PairedTest] = [
+        sorted(map(paired_test, other, best), key=lambda test: test.p)[len(best) // 2] for other in others
+    ]
+    ascending = np.sort([test.p for test in tests])
+    holm = np.maximum.accumulate(np.minimum(ascending * np.arange(len(tests), 0, -1), 1))
+    adjusted = holm[np.searchsorted(ascending, [test.p for test in tests])].tolist()
+    return [
+        Comparison(it.difference, it.low, it.high, it.p, p, p < ALPHA) for it, p in zip(tests, adjusted, strict=True)
+    ]
+
+
+def _ranked(orders: list[list[int]]) -> Ranked:
+    overall = np.argsort(np.argsort(orders).sum(axis=0), kind="stable")
+    return Ranked([FEATURES[place] for place in overall], [[FEATURES[place] for place in order] for order in orders])
+
+
+def _result(ranker: str, classifier: str, folds: list[Outcome], against_best: Comparison | None) -> Result:
+    timed = [it.recognition for it in folds if not np.isnan(it.recognition)]
+    return Result(
+        ranker=ranker,
+        classifier=classifier,
+        sizes=[it.size for it in folds],
+        training=_spread([it.training for it in folds]),
+        window=_spread([it.window for it in folds]),
+        voted=_spread([it.voted for it in folds]),
+        recognition=_spread(timed) if timed else None,
+        label_ms=float(np.median([it.label_ms for it in folds])),
+        fold_voted=[it.voted for it in folds],
+        curve=np.mean([it.curve for it in folds], axis=0).tolist(),
+        against_best=against_best,
+    )
+
+
+def _spread(values: list[float]) -> Spread:
+    return Spread(float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else np.nan)
