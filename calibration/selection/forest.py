@@ -21,11 +21,12 @@ def permutation_importance(
     tree = DecisionTreeClassifier(max_features="sqrt", random_state=np.random.RandomState(random.integers(2**32)))
     with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
         for drop in drops:
-            draws = np.bincount(random.integers(len(values), size=size), minlength=len(values))
-            bag, others = np.flatnonzero(draws), random.permutation(np.flatnonzero(draws == 0))[:size]
+            bag = random.integers(len(values), size=size)
+            others = random.permutation(np.flatnonzero(np.bincount(bag, minlength=len(values)) == 0))[:size]
             if len(others):
-                tree.fit(values[bag], labels[bag], sample_weight=draws[bag].astype(float), check_input=False)
-                drop[:] = accuracy_drops(tree, values[others], labels[others], random.integers(1, len(others) + 1))
+                tree.fit(values[bag], labels[bag], check_input=False)
+                shift = int(random.integers(len(others)))
+                drop[:] = accuracy_drops(tree, values[others], labels[others], shift)
     error = drops.std(axis=0, ddof=1) / np.sqrt(trees)
     return np.divide(drops.mean(axis=0), error, out=np.zeros_like(error), where=error > 0)
 

@@ -1,0 +1,79 @@
+"""Runs each selector on every set of training repetitions that the study needs."""
+
+import itertools
+import time
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from calibration.progress import run_jobs
+from calibration.selection import make_selector
+from calibration.selection.forward import Ranking
+from calibration.selection.options import Limits
+from calibration.studies.channels.samples import Samples
+
+STABILITY_STEPS = 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    methods: list[str]
+    limits: Limits
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Methods' own parameters, by method."""
+    ga_runs: int = 10
+    min_votes: int | None = None
+    """How many folds must choose a channel for it to be in the intersection. By default, all."""
+    nest_intersection: bool = False
+    seed: int = 0
+
+    def runs(self, method: str) -> int:
+        return self.ga_runs if method == "ga" else 1
+
+
+class Job(NamedTuple):
+    method: str
+    run: int
+    left_out: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Choice:
+    mask: np.ndarray
+    ranking: Ranking
+    cpu_s: float
+    iterations: int | None
+
+
+def shrinking(repetitions: int) -> list[tuple[int, ...]]:
+    """What the stability check leaves out: the last repetition, the last two, and so on while two remain."""
+    return [tuple(range(used, repetitions)) for used in range(repetitions - 1, 1, -1)][:STABILITY_STEPS]
+
+
+def choose(samples: Samples, plan: Plan, workers: int | None = None) -> dict[Job, Choice]:
+    count = len(samples.repetitions)
+    sets: list[tuple[int, ...]] = [(group,) for group in range(count)]
+    sets += shrinking(count)
+    if plan.nest_intersection:
+        sets += itertools.combinations(range(count), 2)
+    jobs = []
+    # The slowest go first, so that no core is left waiting at the end.
+    for method in sorted(plan.methods, key=lambda name: name != "boruta"):
+        jobs.append(Job(method, 0, ()))
+        jobs += [Job(method, run, left_out) for run in range(plan.runs(method)) for left_out in dict.fromkeys(sets)]
+    calls = [partial(_choose, samples.values, samples.codes, samples.groups, plan, job) for job in jobs]
+    return dict(zip(jobs, run_jobs("Choosing channels", calls, workers), strict=True))
+
+
+def _choose(values: np.ndarray, codes: np.ndarray, groups: np.ndarray, plan: Plan, job: Job) -> Choice:
+    # With one seed for every fold, their shared random start would pass for agreement.
+    own_seed = np.random.SeedSequence(plan.seed, spawn_key=(job.run, *job.left_out)).generate_state(1)[0]
+    seed = int(own_seed) if job.left_out else plan.seed
+    selector = make_selector(job.method, **plan.limits, seed=seed, **plan.settings.get(job.method, {}))
+    rows = ~np.isin(groups, job.left_out)
+    start = time.process_time()
+    selector.fit(values[rows], codes[rows], groups=groups[rows])
+    cpu_s = time.process_time() - start
+    return Choice(selector.get_support(), selector.curve_, cpu_s, getattr(selector, "iterations_", None))

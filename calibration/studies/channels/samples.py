@@ -1,0 +1,84 @@
+"""The labelled rows that the study works on, and plain LDA's accuracy over them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from calibration.selection.folds import Fold, make_folds
+from controld.errors import InputError
+from controld.recordings.track import Track
+
+MOST = {"labelled rows": 500_000, "channels": 256, "labels": 50, "repetitions": 50}
+
+
+@dataclass(frozen=True)
+class Samples:
+    channels: list[str]
+    labels: list[str]
+    repetitions: list[int]
+    values: np.ndarray
+    codes: np.ndarray
+    """Each row's place in `labels`."""
+    groups: np.ndarray
+    """Each row's place in `repetitions`."""
+    first_half: np.ndarray
+    """Whether the row is in the first half of its hold."""
+    notes: list[str]
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return make_folds(self.values, self.codes, self.groups)
+
+    @cached_property
+    def half_folds(self) -> list[Fold]:
+        return make_folds(self.values[self.first_half], self.codes[self.first_half], self.groups[self.first_half])
+
+    def names(self, mask: np.ndarray) -> list[str]:
+        return [self.channels[column] for column in np.flatnonzero(mask)]
+
+
+def accuracies(folds: list[Fold], masks: np.ndarray) -> np.ndarray:
+    """Of each fold, with one mask for all or a mask for each."""
+    masks = np.broadcast_to(masks, (len(folds), masks.shape[-1]))
+    return np.array([fold.accuracy(fold.errors(mask[None]))[0] for fold, mask in zip(folds, masks, strict=True)])
+
+
+def prepare(track: Track) -> Samples:
+    finite = np.isfinite(track.values).all(axis=1)
+    labelled = track.label != ""
+    holds = track.runs()[labelled & finite]
+    notes = []
+    if dropped := int((labelled & ~finite).sum()):
+        notes.append(f"{dropped} labelled rows hold values that are not numbers, and were left out.")
+    track = track.take(labelled & finite)
+    labels = track.labels()
+    repetitions, groups = np.unique(track.repetition, return_inverse=True)
+    if len(labels) < 2:
+        raise InputError(f"The study needs two labels or more, and the input has {len(labels)}. Label the holds.")
+    if len(repetitions) < 3:
+        raise InputError(
+            f"The study needs three repetitions or more, and the input has {len(repetitions)}: "
+            "one to test on, and two to choose channels with. Record more."
+        )
+    sizes = len(track), len(track.channels), len(labels), len(repetitions)
+    for (what, most), size in zip(MOST.items(), sizes, strict=True):
+        if size > most:
+            raise InputError(f"The input has {size:,} {what}, and the study takes up to {most:,}. Give a part of it.")
+    if len(set(track.columns.get("subject", ()))) > 1:
+        raise InputError("The input has several subjects, and a socket fits one. Study each person's rows alone.")
+
+    codes = track.codes(labels)
+    spread = [len(np.unique(groups[codes == code])) for code in range(len(labels))]
+    if max(spread) < 2:
+        raise InputError("No label is in more than one repetition. Number each label's holds 1, 2, 3...")
+    if once := [label for label, count in zip(labels, spread, strict=True) if count < 2]:
+        notes.append(f"In one repetition only, and so always misread when that is held out: {', '.join(once)}.")
+    values = track.values.astype(float)
+    if len(dead := np.flatnonzero(np.ptp(values, axis=0) == 0)) == len(track.channels):
+        raise InputError("No channel ever changes. Check the sensors' wiring, and record again.")
+    if len(dead):
+        notes.append(f"These sensors never change: {', '.join(track.channels[column] for column in dead)}.")
+    _, starts, hold, lengths = np.unique(holds, return_index=True, return_inverse=True, return_counts=True)
+    first_half = np.arange(len(holds)) - starts[hold] < lengths[hold] / 2
+    return Samples(track.channels, labels, repetitions.tolist(), values, codes, groups, first_half, notes)
