@@ -3,12 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-from rich import box
-from rich.console import Console
-from rich.table import Table as Grid
 
 from calibration.report.page import Section, Table, write_report
 from calibration.report.plots import confusion_matrix, curves
+from calibration.report.terminal import print_sections
 from calibration.studies.gestures.study import Result, Spread, Study
 
 _CLASSIFIER_NAMES = {"network": "the network", "svm": "the SVM", "knn": "kNN", "tree": "the tree"}
@@ -16,61 +14,14 @@ _COLUMNS = (
     "Accuracies are in %, with the SD over folds. Size is the median number of feature functions that the folds "
     "chose, and ms is the time from a trial's last frame to its label."
 )
-
-
-def verdict(study: Study) -> list[str]:
-    best, *others = study.results
-    held_out = "people" if study.plan.split == "person" else "trials"
-    lines = [
-        f"Best: {_CLASSIFIER_NAMES[best.classifier]} on features ranked by {best.ranker}, with {best.voted.mean:.1%} "
-        f"of trials right (held-out {held_out}). Always giving the commonest label would get "
-        f"{study.commonest_share:.1%}."
-    ]
-    if others:
-        worse = sum(it.against_best.significant for it in others if it.against_best)
-        lines.append(
-            f"Significantly worse than it: {worse or 'none'} of the other {len(others)}. With {study.folds} folds the "
-            "test is weak, so the rest need not be as good. The best of several also looks a little better than it is."
-        )
-    if study.plan.split == "trial":
-        lines.append("The same people are in training and test, so this says nothing about someone new.")
-    else:
-        lines.append("Nobody who was tested was also trained on. For people that it knows, use --split trial.")
-    return lines
-
-
-def method(study: Study) -> list[str]:
-    plan = study.plan
-    people = f" from {study.people} people" if study.people > 1 else ""
-    repeats = f", repeated {plan.repeats} times" if plan.repeats > 1 else ""
-    lines = [
-        f"{study.trials:,} trials{people}, in {study.folds} folds by {plan.split}{repeats}. Each fold ranks the "
-        f"functions and chooses a size ({', '.join(map(str, plan.sizes))}) from its training trials alone."
-    ]
-    if study.sampled:
-        lines.append(
-            f"Sizes were compared on {plan.search_trials} training trials in each fold, and the chosen size was then "
-            "fitted to them all. Training accuracy and the curves use that sample too."
-        )
-    if study.left_out:
-        lines.append(f"Left out for having too few frames with a hand in view: {study.left_out:,}.")
-    if study.results[0].recognition is None:
-        lines.append("Recognition is not scored, since no active column marks when the gestures happen.")
-    return lines
+_ABOUT_TEST = (
+    "A paired t-test over folds, on voted accuracy. Holm's p allows for the number of comparisons. "
+    "With several repeats, each is tested alone and the one with the median p is shown."
+)
 
 
 def show(study: Study) -> None:
-    console = Console(markup=False, highlight=False)
-    console.print(*verdict(study), sep="\n")
-    for table in (_accuracies(study), _comparisons(study), _rankings(study)):
-        if table.rows:
-            grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
-            for heading in table.header:
-                grid.add_column(f"{heading} ", overflow="fold")
-            for row in table.rows:
-                grid.add_row(*map(str, row))
-            console.print("", grid)
-    console.print("", _COLUMNS, *method(study), sep="\n")
+    print_sections(_verdict(study), _sections(study, []))
 
 
 def report(study: Study, path: Path) -> None:
@@ -90,19 +41,63 @@ def report(study: Study, path: Path) -> None:
         f"Held-out accuracy at each size. The paper reports the peak of such curves, which here is {peak:.1%} at size "
         f"{plan.sizes[size]}. A peak is chosen by looking at the test trials, so the table above does not use it."
     )
-    about_test = (
-        "A paired t-test over folds, on voted accuracy. Holm's p allows for the number of comparisons. "
-        "With several repeats, each is tested alone and the one with the median p is shown."
-    )
-    sections = [
-        Section("Accuracy", [_accuracies(study), _COLUMNS]),
-        *([Section("Against the best", [_comparisons(study), about_test])] if len(study.results) > 1 else []),
-        Section("Rankings", [_rankings(study)]),
+    pictures = [
         Section("Growing feature sets", [about_growth, *growth]),
         Section(f"Mistakes of {best.ranker} with {best.classifier}", [confusion_matrix(study.confusion, study.labels)]),
-        Section("How this was measured", method(study)),
     ]
-    write_report(path, "Gesture study", verdict(study), sections)
+    write_report(path, "Gesture study", _verdict(study), _sections(study, pictures))
+
+
+def _verdict(study: Study) -> list[str]:
+    best, *others = study.results
+    held_out = "people" if study.plan.split == "person" else "trials"
+    lines = [
+        f"Best: {_CLASSIFIER_NAMES[best.classifier]} on features ranked by {best.ranker}, with {best.voted.mean:.1%} "
+        f"of trials right (held-out {held_out}). Always giving the commonest label would get "
+        f"{study.commonest_share:.1%}."
+    ]
+    if others:
+        worse = sum(it.against_best.significant for it in others if it.against_best)
+        lines.append(
+            f"Significantly worse than it: {worse or 'none'} of the other {len(others)}. With {study.folds} folds the "
+            "test is weak, so the rest need not be as good. The best of several also looks a little better than it is."
+        )
+    if study.plan.split == "trial":
+        lines.append("The same people are in training and test, so this says nothing about someone new.")
+    else:
+        lines.append("Nobody who was tested was also trained on. To test on known people, use --split trial.")
+    return lines
+
+
+def _method(study: Study) -> list[str]:
+    plan = study.plan
+    people = f" from {study.people} people" if study.people > 1 else ""
+    repeats = f", repeated {plan.repeats} times" if plan.repeats > 1 else ""
+    lines = [
+        f"{study.trials:,} trials{people}, in {study.folds} folds by {plan.split}{repeats}. Each fold ranks the "
+        f"functions and chooses a size ({', '.join(map(str, plan.sizes))}) from its training trials alone."
+    ]
+    if study.sampled:
+        lines.append(
+            f"Sizes were compared on {plan.search_trials} training trials in each fold, and the chosen size was then "
+            "fitted to them all. Training accuracy and the curves use that sample too."
+        )
+    if study.left_out:
+        lines.append(f"Left out for having too few frames with a hand in view: {study.left_out:,}.")
+    if study.results[0].recognition is None:
+        lines.append("Recognition is not scored, since no active column marks when the gestures happen.")
+    return lines
+
+
+def _sections(study: Study, pictures: list[Section]) -> list[Section]:
+    comparisons = _comparisons(study)
+    return [
+        Section("Accuracy", [_accuracies(study), _COLUMNS]),
+        *([Section("Against the best", [comparisons, _ABOUT_TEST])] if comparisons.rows else []),
+        Section("Rankings", [_rankings(study)]),
+        *pictures,
+        Section("How this was measured", _method(study)),
+    ]
 
 
 def _accuracies(study: Study) -> Table:
