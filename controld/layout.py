@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from controld.errors import InputError
 from controld.toml import read_toml
+from controld.toml_text import toml_value
 
 PER_STRIP = 16
 BOARD_INPUTS = 9 * PER_STRIP
@@ -51,8 +51,7 @@ def read_layout(path: Path) -> Layout:
 def layout_text(layout: Layout) -> str:
     lines = ["# input: where the sensor is wired. strip, position: where it sits. All count from 0.", "sensors = ["]
     for place in layout.sensors:
-        # A JSON string is a TOML string, but for the delete character.
-        name = msgspec.json.encode(place.name).decode().replace("\x7f", "\\u007f")
+        name = toml_value(place.name)
         lines.append(
             f"  {{ name = {name}, input = {place.input}, strip = {place.strip}, position = {place.position} }},"
         )

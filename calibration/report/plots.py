@@ -55,16 +55,17 @@ def sensor_map(layout: Layout, chosen: Collection[str], spares: Collection[str] 
     figure, axes = new_axes("Map of the sensors", 8.0, 1.0 + 0.5 * len(strips))
     pitch_pt = min(520 / length, 36)
     groups = (
-        ("Chosen", layout.places(list(chosen)), {"c": BLUE, "edgecolors": BLUE, "marker": "o"}),
-        ("Spare", layout.places(list(spares)), {"c": AMBER, "edgecolors": "black", "marker": "s"}),
-        ("Not used", layout.sensors, {"c": "white", "edgecolors": GREY, "marker": "o"}),
+        ("Chosen", layout.places(list(chosen)), BLUE, BLUE, "o"),
+        ("Spare", layout.places(list(spares)), AMBER, "black", "s"),
+        ("Not used", layout.sensors, "white", GREY, "o"),
     )
     drawn = set()
-    for name, members, style in groups:
+    for name, members, fill, edge, marker in groups:
         if places := [place for place in members if place not in drawn]:
             drawn.update(places)
             spots = [(place.position, strips.index(place.strip)) for place in places]
-            axes.scatter(*np.transpose(spots), s=(0.88 * pitch_pt) ** 2, label=name, linewidths=0.8, **style)
+            x, y = np.transpose(spots)
+            axes.scatter(x, y, (0.88 * pitch_pt) ** 2, fill, marker=marker, edgecolors=edge, linewidths=0.8, label=name)
             for place, spot in zip(places, spots, strict=True):
                 text = _short(place.name, 9)
                 size = min(8.0, 1.25 * pitch_pt / max(len(text), 1))

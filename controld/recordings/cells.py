@@ -36,11 +36,14 @@ class Heading:
     origin: str
     names: list[str]
     line: int = 1
+    unit: str = "line"
+    """What the file's own program calls a line."""
     marks: set[str] = field(default_factory=set)
     """The decimal marks met so far."""
 
     def error(self, problem: str) -> InputError:
-        return InputError(f"{self.origin}, line {self.line}: {problem}")
+        where = f"{self.origin}, {self.unit} {self.line}" if self.line else self.origin
+        return InputError(f"{where}: {problem}")
 
 
 @dataclass
@@ -53,12 +56,12 @@ class Block:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def take(self, rows: np.ndarray) -> "Block":
+    def take(self, rows: np.ndarray | slice) -> "Block":
         return Block(self.heading, self.lines[rows], [column[rows] for column in self.columns])
 
     def error(self, row: int, column: int, problem: str) -> InputError:
         name = self.heading.names[column]
-        where = f"line {self.lines[row]}, column {shown(name) if name else column + 1}"
+        where = f"{self.heading.unit} {self.lines[row]}, column {shown(name) if name else column + 1}"
         return InputError(f"{self.heading.origin}, {where}: {problem}")
 
     def refuse(self, wrong: np.ndarray, column: int, problem: str) -> None:
@@ -85,16 +88,16 @@ class Block:
     def floats(self, column: int) -> np.ndarray:
         """NaN where the cell holds no number."""
         cells = self.columns[column]
-        if cells.dtype != object:
-            return cells
+        if cells.dtype != object or not len(cells):
+            return cells.astype(float)
         joined = "\0".join(cells.tolist())
         marks = self.heading.marks
         # Python would read 1_0 as ten.
-        texts = joined.replace(",", ".").replace("_", "?").replace("\N{MINUS SIGN}", "-").split("\0")[: len(cells)]
+        texts = joined.replace(",", ".").replace("_", "?").replace("\N{MINUS SIGN}", "-").split("\0")
         try:
             numbers = np.array(texts, float)
         except ValueError:
-            numbers = np.array([_float(text) for text in texts])
+            numbers = np.array([number(text) for text in texts])
         for mark in ".,":
             if mark in joined and mark not in marks:
                 marked = np.array([mark in cell for cell in cells]) & np.isfinite(numbers)
@@ -104,7 +107,7 @@ class Block:
                     marks.add(mark)
         return numbers
 
-    def numbers(self, columns: Sequence[int], fix: str, limit: float = 1e12) -> np.ndarray:
+    def numbers(self, columns: Sequence[int], fix: str, limit: float = 1e15) -> np.ndarray:
         values = np.array([self.floats(column) for column in columns], float).T.copy()
         if not (fine := np.abs(values) <= limit).all():
             row, place = np.argwhere(~fine)[0]
@@ -119,8 +122,9 @@ _MIXED_MARKS = (
 )
 
 
-def _float(text: str) -> float:
+def number(text: str) -> float:
+    """With either decimal mark. NaN if it is none."""
     try:
-        return float(text)
+        return float(text.replace(",", ".").replace("_", "?"))
     except ValueError:
         return np.nan

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -17,34 +18,40 @@ MAX_COLUMNS = 2000
 MAX_LINE = 1 << 17
 TOP_LINES = 50
 BLOCK_CELLS = 1 << 19
+_DELIMITERS = "\t;,|"
+_SAVE_AS_TEXT = 'Save it as "CSV UTF-8", or convert an XLSX or MAT file with controld import.'
 
 
 class Delimited:
-    def __init__(self, path: Path, lines: Iterator[str]) -> None:
-        self._origin, self._lines = str(path), lines
-        self._top = list(islice(lines, TOP_LINES))
-        if any("\0" in line for line in self._top):
-            raise _not_text(path)
+    def __init__(self, path: Path, lines: Iterator[str], skip: int) -> None:
+        self._origin, self._lines, self._skip = str(path), lines, skip
+        self._top = list(islice(lines, skip, skip + TOP_LINES))
         self._delimiter = ","
         self._line = 0
 
     def top_rows(self, score: Callable[[list[str]], float]) -> list[list[str]]:
         """A row for each of the first lines, split by the delimiter that gives the best-scoring one."""
+        last = next((line for line in reversed(self._top) if line.strip()), "")
+        # Spaces also pad cells and part the words of a label, so they count only where nothing else could.
+        delimiters = _DELIMITERS if set(last) & set(_DELIMITERS) else f"{_DELIMITERS} "
         splits = {
             delimiter: [[plain_text(cell) for cell in next(_reader([line], delimiter), [])] for line in self._top]
-            for delimiter in "\t;,|"
+            for delimiter in delimiters
         }
         self._delimiter = max(splits, key=lambda delimiter: max(map(score, splits[delimiter]), default=0))
         return splits[self._delimiter]
 
-    def blocks(self, heading: Heading, numeric: Collection[int]) -> Iterator[Block]:
-        """The rows under `heading`. The `numeric` columns are parsed at once where that is possible."""
+    def blocks(self, heading: Heading, numeric: Collection[int], blank_ragged: bool = False) -> Iterator[Block]:
+        """The rows under `heading`. The `numeric` columns are parsed at once where that is possible.
+
+        A row of the wrong length is an error, or with `blank_ragged` a row of empty cells.
+        """
         if len(heading.names) > MAX_COLUMNS:
             raise heading.error(f"there are over {MAX_COLUMNS} columns. Save it with a row for each sample.")
         self._line = heading.line
-        lines = chain(self._top[heading.line :], self._lines)
+        lines = chain(self._top[heading.line - self._skip :], self._lines)
         while batch := list(islice(lines, BLOCK_CELLS // len(heading.names))):
-            block = self._regular(heading, batch, numeric) or self._irregular(heading, batch, lines)
+            block = self._regular(heading, batch, numeric) or self._irregular(heading, batch, lines, blank_ragged)
             if len(block):
                 yield block
 
@@ -74,7 +81,7 @@ class Delimited:
                 return Block(heading, np.arange(self._line - len(batch), self._line) + 1, columns)
         return None
 
-    def _irregular(self, heading: Heading, batch: list[str], more: Iterator[str]) -> Block:
+    def _irregular(self, heading: Heading, batch: list[str], more: Iterator[str], blank_ragged: bool) -> Block:
         width, rows, lines, used = len(heading.names), [], [], 0
         named = max((place + 1 for place, name in enumerate(heading.names) if name), default=0)
         # A quoted cell with a line break may run on past the batch.
@@ -89,31 +96,25 @@ class Delimited:
             # Files that were joined end to end repeat their header.
             if not any(map(str.strip, row)) or row == heading.names:
                 continue
-            if len(row) < named or any(map(str.strip, row[width:])):
+            ragged = len(row) < named or any(map(str.strip, row[width:]))
+            if ragged and not blank_ragged:
                 raise InputError(
                     f"{self._origin}, line {line}: the table has {named} columns, and this row has {len(row)}. "
                     "Correct the row, or delete it if it is a note or was cut short."
                 )
-            rows.append(row[:width] + [""] * (width - len(row)))
+            rows.append([""] * width if ragged else row[:width] + [""] * (width - len(row)))
             lines.append(line)
         self._line += used
         return Block(heading, np.array(lines), list(np.array(rows, object).reshape(-1, width).T))
 
 
 @contextlib.contextmanager
-def open_delimited(path: Path) -> Iterator[Delimited]:
+def open_delimited(path: Path, skip: int = 0) -> Iterator[Delimited]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-
-            def lines() -> Iterator[str]:
-                while line := file.readline(MAX_LINE):
-                    if len(line) == MAX_LINE:
-                        raise InputError(f"{path} has a line of over 128 kB. Save it with a row for each sample.")
-                    yield line
-
-            yield Delimited(path, lines())
+            yield Delimited(path, _lines(path, file), skip)
     except UnicodeDecodeError as error:
-        raise _not_text(path) from error
+        raise InputError(f"{path} is not UTF-8 text. {_SAVE_AS_TEXT}") from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
@@ -122,7 +123,11 @@ def _reader(lines: Iterator[str] | list[str], delimiter: str) -> "_csv.Reader":
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def _not_text(path: Path) -> InputError:
-    return InputError(
-        f'{path} is not UTF-8 text. Save it as "CSV UTF-8", or convert an XLSX or MAT file with controld import.'
-    )
+def _lines(path: Path, file: TextIO) -> Iterator[str]:
+    for count, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
+        if "\0" in line:
+            # A power cut leaves these at the end of a log.
+            raise InputError(f"{path}, line {count}: zero bytes are not text. Delete a damaged line. {_SAVE_AS_TEXT}")
+        if len(line) == MAX_LINE:
+            raise InputError(f"{path}, line {count}: the line is over 128 kB. Save it with a row for each sample.")
+        yield line
