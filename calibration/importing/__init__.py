@@ -1,0 +1,1 @@
+"""Turns a lab's own files into a plain table."""

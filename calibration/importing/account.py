@@ -1,0 +1,62 @@
+"""Shows what an import understood, so that a wrong recipe is seen before it is calibrated on."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+
+from calibration.importing.convert import Summary
+from controld.actions import ACTIONS, label_key
+
+
+def remarks(summary: Summary) -> Iterator[str]:
+    for path in summary.skipped:
+        yield f"Skipped {path}: it has no rows."
+    for remark, count in summary.notes.items():
+        yield f"Rows that {remark}: {count:,}."
+    if not summary.labels:
+        yield "No row has a label, so the table can only be replayed. See --label, --label-when and --name."
+        return
+    if bare := [file.path.name for file in summary.files if not file.labelled]:
+        yield f"No row has a label in {_few(bare)}."
+    if once := [label for label, counts in summary.labels.items() if len(counts) < 2]:
+        yield f"Calibration needs two repetitions, and there is one of {_few(once)}. Add files, or see --repetitions."
+    elif len({len(counts) for counts in summary.labels.values()}) > 1:
+        yield "Some labels have more repetitions than others. If they should not, see --repetitions."
+    if idle := [label for label in summary.labels if label_key(label) not in ACTIONS]:
+        yield f"The hand stops for {_few(idle)}, unless --rename here or calibrate --map makes them grips."
+
+
+def show(summary: Summary, output: Path | None) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+    files = _table("File", "Rows", "Labelled", "Hz", "Labels", "Repetitions")
+    for file in summary.files:
+        rate = f"{file.rate_hz:.1f}" if file.rate_hz else ""
+        numbers = _few(list(map(str, file.repetitions)), 6)
+        files.add_row(file.path.name, f"{file.rows:,}", f"{file.labelled:,}", rate, _few(file.labels, 6), numbers)
+    labels = _table("Label", "Repetitions", "Rows in each")
+    for label, counts in summary.labels.items():
+        labels.add_row(label, str(len(counts)), _few([f"{counts[number]}" for number in sorted(counts)]))
+    for table in (files, labels):
+        if table.rows:
+            console.print(table, "")
+    lines = [f"Channels ({len(summary.channels)}): {_few(summary.channels, 20)}"]
+    lines += [f"Columns not used: {_few(summary.ignored, 20)}"] if summary.ignored else []
+    rows = sum(file.rows for file in summary.files)
+    ending = f"Wrote {rows:,} rows to {output}." if output else "Nothing was written. If this is right, add --output."
+    console.print(*lines, *remarks(summary), ending, sep="\n", soft_wrap=True)
+
+
+def _table(*headings: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        numeric = heading in ("Rows", "Labelled", "Hz")
+        table.add_column(heading, overflow="fold", justify="right" if numeric else "left", no_wrap=numeric)
+    return table
+
+
+def _few(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(names if len(names) <= most else [*names[: most // 2], "...", *names[-(most // 2) :]])
