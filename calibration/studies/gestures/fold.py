@@ -87,7 +87,7 @@ class Contest:
 
     def _rows(self, subset: Subset, trials: np.ndarray) -> np.ndarray:
         windows = np.arange(self.features.shape[1])
-        return self.features[np.ix_(trials, windows, subset)].reshape(len(trials) * len(windows), -1)
+        return self.features[np.ix_(trials, windows, np.array(subset))].reshape(len(trials) * len(windows), -1)
 
     def _fit(self, subset: Subset, trials: np.ndarray) -> Pipeline:
         codes = self.answers.window_codes[trials].ravel()
