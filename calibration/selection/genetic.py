@@ -38,6 +38,7 @@ class Genetic(Selector):
         genome = _Genome(constraints, varies=np.ptp(values, axis=0) > 0)
         fitness = _cached_error(folds)
         genes = random.random((self.population, len(genome.blocks))) < 0.5
+        genes[~genes.any(axis=1), random.integers(len(genome.blocks))] = True
         self.best_errors_: list[float] = []
         while True:
             genome.trim(genes, random)

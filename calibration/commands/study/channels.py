@@ -51,6 +51,10 @@ def command(
     as_json: bool,
 ) -> None:
     """Find the few force sensors that matter in a dense socket."""
+    names = list(dict.fromkeys(name.strip().lower() for name in methods.split(",")))
+    if unknown := [name for name in names if name not in METHODS]:
+        raise InputError(f"There is no selection method named {unknown[0]!r}. Choose from {', '.join(METHODS)}.")
+
     from calibration.report.terminal import print_sections
     from calibration.selection.boruta import PUBLISHED
     from calibration.studies.channels.analysis import run_study
@@ -61,9 +65,6 @@ def command(
     from controld.layout import plain_layout, read_layout
     from controld.recordings.inputs import load_source
 
-    names = list(dict.fromkeys(name.strip().lower() for name in methods.split(",")))
-    if unknown := [name for name in names if name not in METHODS]:
-        raise InputError(f"There is no selection method named {unknown[0]!r}. Choose from {', '.join(METHODS)}.")
     samples = prepare(load_source(inputs, "fsr"))
     layout = read_layout(layout_path) if layout_path else plain_layout(samples.channels)
     limits = channel_limits(

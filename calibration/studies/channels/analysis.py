@@ -15,6 +15,8 @@ from controld.errors import InputError
 
 AS_GOOD = 0.02
 """A method this close to the most accurate one is preferred if it needs fewer sensors."""
+LUCK_SD = 2.33
+"""Guessing gets this far above its mean one time in a hundred."""
 _UNRANKED = ("sfs-rii", "ga")
 
 Chosen = Callable[[int, tuple[int, ...]], Choice]
@@ -30,12 +32,15 @@ def run_study(samples: Samples, plan: Plan, workers: int | None = None) -> Study
     choices = choose(samples, plan, workers)
     baseline = _score(samples, [np.ones(len(samples.channels), bool)])
     methods = {name: _method(samples, plan, name, choices, baseline) for name in plan.methods}
-    chances = [1 / np.count_nonzero(fold.counts) for fold in samples.folds]
+    classes = np.array([np.count_nonzero(fold.counts) for fold in samples.folds])
+    chance = float(np.mean(1 / classes))
+    # A hold's rows tend to be right or wrong together, so a guesser has only one try at each.
+    luck = LUCK_SD * np.sqrt(chance * (1 - chance) / classes.sum())
     return Study(
-        recommended=_recommend(methods, chances),
+        recommended=_recommend(methods, chance + luck),
         methods=methods,
         baseline=baseline,
-        chance=float(np.mean(chances)),
+        chance=chance,
         channels=samples.channels,
         labels=samples.labels,
         repetitions=samples.repetitions,
@@ -49,8 +54,8 @@ def variation_percent(masks: Sequence[np.ndarray]) -> float:
     return float(np.mean([100 * (more & ~less).sum() / more.sum() for more, less in itertools.pairwise(masks)]))
 
 
-def _recommend(methods: dict[str, Method], chances: Sequence[float]) -> str | None:
-    useful = {name: it for name, it in methods.items() if paired_test(it.nested.fold_accuracy, chances).low > 0}
+def _recommend(methods: dict[str, Method], by_luck: float) -> str | None:
+    useful = {name: it for name, it in methods.items() if it.nested.accuracy > by_luck}
     best = max((it.nested.accuracy for it in useful.values()), default=0)
     near = [name for name, it in useful.items() if it.nested.accuracy >= best - AS_GOOD]
     return min(near, key=lambda name: (len(methods[name].channels), -methods[name].nested.accuracy), default=None)
@@ -99,7 +104,7 @@ def _score(samples: Samples, runs: Sequence[np.ndarray]) -> Score:
     )
     counts = np.array([fold.counts for fold in samples.folds])
     recalls = confusions.diagonal(axis1=1, axis2=2) / np.where(counts > 0, counts, np.nan)
-    by_fold, by_grip = np.nanmean(recalls, axis=1), np.nanmean(recalls, axis=0)
+    by_fold, by_grip = np.nanmean(recalls, axis=1), confusions.sum(axis=0).diagonal() / counts.sum(axis=0)
     return Score(
         accuracy=float(by_fold.mean()),
         sd=float(by_fold.std(ddof=1)),

@@ -28,8 +28,9 @@ def verdict(study: Study) -> list[str]:
             f"These sensors do clearly {'better' if test.difference > 0 else 'worse'} than the whole socket."
             if test.significant
             else "The true difference could lie anywhere in that range."
-        )
-        + f" The worst grip is {_worst(nested)}.",
+        ),
+        f"The worst grip is {nested.worst_grip}, at {_percent(nested.worst_grip_accuracy)}."
+        + (" It is misread more often than not: practise it, or drop it." if nested.worst_grip_accuracy < 0.5 else ""),
     ]
     if len(study.methods) > 1:
         lines.append(
@@ -55,7 +56,7 @@ def accuracy_section(study: Study) -> Section:
         ]
         for name, it in study.methods.items()
     ]
-    header = ["Method", "Sensors", "Fewer", "Nested %", "Points against all", "p", "Worst grip", "As published"]
+    header = ["Method", "Sensors", "Fewer", "Nested %", "Points against all", "p", "Worst grip (%)", "As published"]
     about = (
         f"{study.rows:,} labelled rows, {len(study.labels)} labels and {len(study.repetitions)} repetitions, read by "
         "plain LDA. Nested: each repetition is scored with sensors chosen without it (mean and SD over repetitions)."
@@ -84,7 +85,7 @@ def _by_sensors(study: Study) -> Section | None:
 
 
 def _as_published(study: Study) -> Section:
-    header = ["Method", "Sensors", "Fewer", "Accuracy %", "Points against all", "p", "Worst grip", "Half data (p)"]
+    header = ["Method", "Sensors", "Fewer", "Accuracy %", "Points against all", "p", "Worst grip (%)", "Half data (p)"]
     rows = [
         [
             name,
@@ -153,11 +154,11 @@ def _percent(share: float) -> str:
 
 
 def _spread(score: Score) -> str:
-    return f"{100 * score.accuracy:.1f} ± {100 * score.sd:.1f}"
+    return f"{100 * score.accuracy:.1f}±{100 * score.sd:.1f}"
 
 
 def _worst(score: Score) -> str:
-    return f"{score.worst_grip} ({100 * score.worst_grip_accuracy:.0f} %)"
+    return f"{score.worst_grip} ({100 * score.worst_grip_accuracy:.0f})"
 
 
 def _difference(test: PairedTest) -> str:
