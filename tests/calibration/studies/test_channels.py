@@ -93,7 +93,7 @@ def test_a_held_out_repetition_has_no_say_in_its_own_channels():
 
 def test_the_genetic_algorithms_runs_differ_and_are_averaged():
     method = study(dense(width=30, rows_per_hold=5), "ga", ga_runs=3).methods["ga"]
-    assert len(set(method.run_accuracy)) == 3
+    assert len({str(run) for run in method.fold_channels}) == 3
     assert method.nested.accuracy == pytest.approx(np.mean(method.run_accuracy))
 
 
