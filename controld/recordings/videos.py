@@ -22,19 +22,18 @@ SEARCHES = 3
 def read_videos(spans: Sequence[Span], setup: tuple[int, ...] = ()) -> Iterator[Track]:
     """Every frame of each video, with a gap between videos.
 
-    `setup` is a profile's, or a crop alone. With neither, the picture is found in the first video.
+    `setup` is a profile's, or a crop alone. With neither, the picture is found for each subject and session.
     """
     videos: dict[Path, list[Span]] = {}
     for span in spans:
         videos.setdefault(span.path, []).append(span)
-    for path, own in videos.items():
-        own.sort(key=lambda span: span.start_s)
-        _check(path, own)
-    offset_s = 0.0
+    offset_s, given, visit = 0.0, setup, None
     try:
         for path, own in videos.items():
-            if len(setup) != 6:
-                setup = _find_setup(path, own[0].start_s, Crop(*setup) if setup else None)
+            own.sort(key=lambda span: span.start_s)
+            if len(given) != 6 and visit != (visit := [own[0].columns.get(name) for name in ("subject", "session")]):
+                found = _find_setup(path, own[0].start_s, Crop(*given) if given else None)
+                setup = setup if _alike(setup, found) else found
             pictures, end_s = _pictures(path, setup), 0.0
             while piece := list(itertools.islice(pictures, PIECE_FRAMES)):
                 time, values = map(np.array, zip(*piece, strict=True))
@@ -70,12 +69,12 @@ def _find_setup(path: Path, from_s: float, given: Crop | None) -> tuple[int, ...
     return sorted(setups, key=lambda setup: setup[4] * setup[5])[len(setups) // 2]
 
 
-def _check(path: Path, spans: Sequence[Span]) -> None:
-    if not path.is_file():
-        raise InputError(f"There is no video {path}. Put the videos beside the table that labels them.")
-    for first, second in itertools.pairwise(spans):
-        if second.start_s < first.end_s - 1e-6:
-            raise InputError(f"Two spans of {path.name} overlap at {second.start_s:g} s. Give each moment one label.")
+def _alike(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
+    """Findings on one screen can differ by a few pixels."""
+    if len(first) != len(second) or first[:2] != second[:2]:
+        return False
+    one, other = Crop(*first[2:]), Crop(*second[2:])
+    return min(one.share_of(other), other.share_of(one)) > 0.95
 
 
 def _pictures(path: Path, setup: tuple[int, ...]) -> Iterator[tuple[float, np.ndarray]]:

@@ -61,7 +61,7 @@ class UltrasoundTwin(SensorTwin):
         self.device = device
         self.showing: Showing = "live"
         self.size = SETUP[:2]
-        """The width and height of the video, up to 800 x 600. Changing it starts the stream again, as it does on a card."""
+        """The width and height of the video, up to 800 x 600. Changing it starts the stream again."""
         self._lock = threading.Lock()
         self._pipe: int | None = None
         self._sent_size = self.size

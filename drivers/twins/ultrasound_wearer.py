@@ -16,8 +16,8 @@ CARD_HZ, SCANNER_HZ = 30, 21
 MUSCLES = 6
 RESPONSE_S = 0.08
 TRAVEL_PX = 1.6
-SLOPPINESS = 0.3  # how much muscles stray from a motion's pattern, at each attempt
-PROBE_SLIP_PX = 0.5
+SLOPPINESS = 0.5  # how much muscles stray from a motion's pattern, at each attempt
+PROBE_SLIP_PX = 0.7
 SLIP_S = 20.0
 NOISE = 9.0
 

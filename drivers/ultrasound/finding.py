@@ -1,5 +1,7 @@
 """Finds the ultrasound picture on a scanner's screen: the one large patch of speckle among flat panels and text."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -10,9 +12,26 @@ MIN_SCREEN_SHARE = 0.05
 MIN_PANEL_SHARE = 0.001
 MAX_PANEL_SPREAD = 1.5  # in grey levels
 THINNEST_PX = 15  # rulers and single lines of text are thinner
-TEXT_REACH_PX = 31
+PANEL_REACH_PX = 15
+TEXT_WINDOW_PX = 31, 11
+MIN_SHARP_SHARE = 0.45
+MIN_PAPER_SHARE = 0.12
+MAX_PANELS = 40
 FURNITURE_COST = 2.0  # so a row or column is left out once a third of it is panel or text
 MARGIN_PX = 2
+
+
+class Region(NamedTuple):
+    """A large flat area."""
+
+    mask: np.ndarray
+    shade: int
+    even: bool
+
+    def belongs_to(self, picture: Crop) -> bool:
+        """In or below a picture, a dark region is a vessel or a shadow, and an uneven one is smooth tissue."""
+        within = np.count_nonzero(picture._replace(height=len(self.mask)).cut(self.mask))
+        return bool(within >= 0.9 * np.count_nonzero(self.mask)) and (self.shade <= DARK or not self.even)
 
 
 def find_picture(screen: np.ndarray) -> Crop | None:
@@ -25,11 +44,16 @@ def find_picture(screen: np.ndarray) -> Crop | None:
     # Analogue video leaves noise on the panels. A screen that is all picture has no panel to measure it on.
     noise = min(int(np.quantile(roughness[::4, ::4], 0.15)), 2)
     flat = _without_specks(roughness <= 2 + noise, 3)
-    patch = _largest_patch(_without_specks(~_without_specks(flat, 7), THINNEST_PX))
-    if patch is None:
-        return None
-    furniture = _furniture(image, smooth, flat, patch, tolerance=2 + noise)
-    found = _best_rectangle(np.where(furniture, -FURNITURE_COST, np.where(flat, 0.2, 1.0)), patch)
+    regions = _flat_regions(smooth, flat)
+    found: Crop | None = None
+    # Shadows and vessels look like black panels. A first finding tells which of them lie in the picture.
+    for _ in range(2):
+        panels = [region for region in regions if not (found and region.belongs_to(found))]
+        furniture = _furniture(image, panels, tolerance=2 + noise)
+        if not (start := found or _largest_patch(_without_specks(~furniture, THINNEST_PX))):
+            return None
+        found = _best_rectangle(np.where(furniture, -FURNITURE_COST, np.where(flat, 0.2, 1.0)), start)
+    assert found
     crop = Crop(*(round(edge / scale) for edge in np.add(found, MARGIN_PX * np.array([1, 1, -2, -2]))))
     large = found.width * found.height >= MIN_SCREEN_SHARE * image.size and min(found[2:]) >= max(found[2:]) / 6
     return crop if large and crop.fits(screen) and is_speckled(shrink(screen, crop)) else None
@@ -44,22 +68,32 @@ def _largest_patch(mask: np.ndarray) -> Crop | None:
     return Crop(*boxes[1 + boxes[1:, cv2.CC_STAT_AREA].argmax(), :4].tolist()) if count > 1 else None
 
 
-def _furniture(image: np.ndarray, smooth: np.ndarray, flat: np.ndarray, patch: Crop, tolerance: int) -> np.ndarray:
+def _flat_regions(smooth: np.ndarray, flat: np.ndarray) -> list[Region]:
+    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(flat.view(np.uint8), connectivity=4)
+    areas, regions = boxes[1:, cv2.CC_STAT_AREA], []
+    for place in np.argsort(-areas)[: min(np.count_nonzero(areas >= MIN_PANEL_SHARE * flat.size), MAX_PANELS)]:
+        mask = numbers == place + 1
+        shades = smooth[mask]
+        shade = int(np.bincount(shades).argmax())
+        regions.append(Region(mask, shade, np.abs(shades - np.int16(shade)).mean() <= MAX_PANEL_SPREAD))
+    return regions
+
+
+def _furniture(image: np.ndarray, panels: list[Region], tolerance: int) -> np.ndarray:
     """Marks the panels, and the text on them with the gaps between its letters."""
-    _, regions, boxes, _ = cv2.connectedComponentsWithStats(flat.view(np.uint8), connectivity=4)
-    areas = boxes[:, cv2.CC_STAT_AREA]
-    patch_and_below = patch._replace(height=len(image))
-    ink = local_range(image) > INK_CONTRAST
-    furniture = np.zeros(image.shape, bool)
-    for number in 1 + np.flatnonzero(areas[1:] >= MIN_PANEL_SHARE * image.size):
-        region = regions == number
-        shade = np.float32(np.median(smooth[region]))
-        within = np.count_nonzero(patch_and_below.cut(region)) >= 0.9 * areas[number]
-        # Inside the picture, a dark flat region is a vessel or a shadow, and an uneven one is smooth tissue.
-        if not (within and (shade <= DARK or np.abs(smooth[region] - shade).mean() > MAX_PANEL_SPREAD)):
-            near = cv2.dilate(region.view(np.uint8), np.ones((TEXT_REACH_PX, TEXT_REACH_PX), np.uint8)).view(bool)
-            furniture |= region | (near & (ink | (np.abs(image - shade) <= tolerance)))
+    furniture, sharp = np.zeros(image.shape, bool), _share(local_range(image) > INK_CONTRAST) > MIN_SHARP_SHARE
+    reach = np.ones((2 * PANEL_REACH_PX + 1,) * 2, np.uint8)
+    for shade in {panel.shade for panel in panels}:
+        bare = np.logical_or.reduce([panel.mask for panel in panels if panel.shade == shade])
+        paper = np.abs(image - np.int16(shade)) <= tolerance
+        # Dense text leaves no bare panel, but its sharp marks still stand on the panel's shade.
+        panel = bare | (sharp & (_share(paper) > MIN_PAPER_SHARE))
+        furniture |= panel | (paper & cv2.dilate(panel.view(np.uint8), reach).view(bool))
     return furniture
+
+
+def _share(mask: np.ndarray) -> np.ndarray:
+    return cv2.blur(mask.astype(np.float32), TEXT_WINDOW_PX)
 
 
 def _best_rectangle(worth: np.ndarray, start: Crop) -> Crop:

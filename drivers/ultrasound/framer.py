@@ -6,10 +6,10 @@ import numpy as np
 
 from drivers.errors import DeviceError
 from drivers.ultrasound.finding import find_picture
-from drivers.ultrasound.picture import Crop, is_speckled, private_picture, shrink, size
+from drivers.ultrasound.picture import Crop, private_picture, size
 
-SEARCH_EVERY_S = 0.5
-CHECK_EVERY_S = 3.0
+SEARCH_EVERY_S = 1.0  # a search takes as long as three frames
+CHECK_EVERY_S = 5.0
 MIN_COVERED_SHARE = 0.8
 
 
@@ -47,7 +47,7 @@ class Framer:
             self._looked_at = time_s
             old, new = self._found, find_picture(screen)
             # The crop holds still, unless it was found with the probe half on or the picture has since moved.
-            if new and not (old and old.share_of(new) >= MIN_COVERED_SHARE and is_speckled(shrink(screen, old))):
+            if new and not (old and old.share_of(new) >= MIN_COVERED_SHARE):
                 self._found = new
         if not self._found:
             raise DeviceError(

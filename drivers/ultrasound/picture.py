@@ -10,8 +10,8 @@ ROWS, COLUMNS = 100, 140
 DARK = 24  # black is 16 in a card's luma, and 0 in a file's
 MAX_FLAT_SHARE = 0.6
 MAX_LIT_FLAT_SHARE = 0.06
-MAX_INK_SHARE = 0.05
-INK_CONTRAST = 90
+MAX_INKED_SHARE = 0.1
+INK_CONTRAST = 50
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 Grabbed = tuple[float, Callable[[], np.ndarray | None]]
@@ -62,12 +62,13 @@ def local_range(image: np.ndarray) -> np.ndarray:
 
 
 def is_speckled(picture: np.ndarray) -> bool:
-    """Echoes are flat only where they are dark, and fade into the dark. Menus and colour bars do neither."""
+    """Echoes are flat only where they are dark, and have no one shade that sharp marks stand on. Menus are neither."""
     contrast = local_range(picture)
     flat = contrast <= 1
-    lit = flat & (picture > DARK)
-    ink = (contrast > INK_CONTRAST) & (picture <= int(picture.min()) + 1)
-    limits = (flat, MAX_FLAT_SHARE), (lit, MAX_LIT_FLAT_SHARE), (ink, MAX_INK_SHARE)
+    shades = np.convolve(cv2.calcHist([picture], [0], None, [256], [0, 256]).ravel(), np.ones(5), "same")
+    paper = int(shades.argmax())
+    inked = (contrast > INK_CONTRAST) & (picture >= paper - 2) & (picture <= paper + 2)
+    limits = (flat, MAX_FLAT_SHARE), (flat & (picture > DARK), MAX_LIT_FLAT_SHARE), (inked, MAX_INKED_SHARE)
     return all(np.count_nonzero(mask) <= share * mask.size for mask, share in limits)
 
 
