@@ -1,0 +1,39 @@
+"""What is worked out from ultrasound pictures. Each function takes one picture, or a stack of them."""
+
+import numpy as np
+
+BLOCK = 4
+MIN_ECHO = 1.5  # grey levels; tissue gives ten times this
+
+
+def standardise(pictures: np.ndarray) -> np.ndarray:
+    """Centred rows of unit length, whose dot product is Pearson's r. A constant picture gives zeros."""
+    *stack, height, width = pictures.shape
+    rows = pictures.reshape(*stack, height * width).astype(np.float32)
+    rows -= rows.mean(axis=-1, keepdims=True)
+    rows /= np.maximum(np.sqrt(np.vecdot(rows, rows)), 1e-3)[..., None]
+    return rows
+
+
+def departure(picture: np.ndarray, rest: np.ndarray) -> float:
+    """1 - r, the live trace. A plateau is a steady hold."""
+    return 1 - float(standardise(picture) @ standardise(rest))
+
+
+def coarsen(pictures: np.ndarray) -> np.ndarray:
+    """The mean of each block, which keeps the tissue's structure and loses most of the noise."""
+    *stack, height, width = pictures.shape
+    bands = pictures.reshape(*stack, height // BLOCK, BLOCK, width).sum(axis=-2, dtype=np.float32)
+    # A product is several times quicker than a sum along so short an axis.
+    return bands.reshape(*stack, height // BLOCK, width // BLOCK, BLOCK) @ np.full(BLOCK, BLOCK**-2, np.float32)
+
+
+def echo(coarse: np.ndarray) -> np.ndarray:
+    """How much the picture varies along its rows, below the top fifth. A probe in air draws only level lines."""
+    deep = coarse[..., coarse.shape[-2] // 5 :, :]
+    return change(deep, deep.mean(axis=-1, keepdims=True))
+
+
+def change(coarse: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+    """The root mean square of the difference, in grey levels."""
+    return np.sqrt(np.square(coarse - earlier).mean(axis=(-2, -1)))

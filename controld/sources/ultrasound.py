@@ -1,0 +1,96 @@
+"""Ultrasound pictures as a source: their features, the wearer's effort, and whether the picture is live tissue."""
+
+import numpy as np
+from msgspec import Struct
+
+from controld.decoding.decoder import Judgement
+from controld.decoding.lda import Lda
+from controld.decoding.pictures import MIN_ECHO, change, coarsen, echo, standardise
+from controld.decoding.templates import Templates
+from controld.faults import Fault
+from controld.sources.source import Context, Reading, Source, SourceModel
+from drivers.sensor import Sample
+
+FROZEN_AFTER_S = 0.6  # a slow scanner behind a fast card repeats each picture, but not for this long
+BLANK_RANGE = 3.0  # grey levels
+
+NO_SIGNAL = Fault(
+    "no-signal", "The capture card shows a blank screen or colour bars. Check the scanner's power and video cable."
+)
+NO_TISSUE = Fault(
+    "probe-lifted",
+    "The ultrasound picture shows no tissue. Seat the probe on the skin with gel, and close any menu on the scanner.",
+)
+FROZEN = Fault("frozen", "The ultrasound picture is frozen. Press Freeze on the scanner to start it again.")
+
+
+class Liveness(Struct, frozen=True):
+    """In grey levels of the coarse picture. Calibration fits both to the scanner and the arm."""
+
+    least_echo: float = MIN_ECHO
+    least_change: float = 0.3
+    """Capture and compression add noise to a frozen picture, so it seldom repeats exactly."""
+
+
+class Watch(Struct):
+    changed_to: np.ndarray | None = None
+    changed_at: float = 0.0
+
+    def see(self, coarse: np.ndarray, time: float, liveness: Liveness) -> Fault | None:
+        if self.changed_to is None or time < self.changed_at or change(coarse, self.changed_to) > liveness.least_change:
+            self.changed_to, self.changed_at = coarse, time
+        if echo(coarse) < liveness.least_echo:
+            # The driver leaves only each row's mean of colour bars.
+            return NO_SIGNAL if np.ptp(coarse) < BLANK_RANGE else NO_TISSUE
+        return FROZEN if time - self.changed_at > FROZEN_AFTER_S else None
+
+
+class UltrasoundModel(SourceModel, tag="ultrasound", frozen=True, kw_only=True):
+    """Its `setup` is the screen's width and height, then the crop."""
+
+    decoder: Lda | Templates
+    components: np.ndarray | None
+    """Rows that the standardised coarse picture is projected on. Templates take the whole picture."""
+    looks: np.ndarray
+    """Each class's mean standardised coarse picture."""
+    spreads: np.ndarray
+    """How far each class's pictures lie from its look, as a mean square."""
+    liveness: Liveness = Liveness()
+
+    def start(self, context: Context) -> "UltrasoundSource":
+        return UltrasoundSource(self, context)
+
+
+class UltrasoundSource(Source):
+    memory: Watch
+
+    def __init__(self, model: UltrasoundModel, context: Context) -> None:
+        super().__init__(model, context)
+        self.model, self.memory = model, Watch()
+        self._components = None if model.components is None else model.components.copy()
+        if self.rest is None or not model.looks[self.rest].any():
+            self._rest_look = None
+            return
+        self._rest_look = model.looks[self.rest].copy()
+        reaches = np.sqrt(np.square(model.looks - self._rest_look).sum(axis=1) + model.spreads)
+        self._rest_reach = float(reaches[self.rest])
+        reaches = np.where(model.looks.any(axis=1), reaches - self._rest_reach, 0)
+        # Labels for one action are strengths of it, so they share the scale of the strongest.
+        actions = np.array(context.actions)
+        alike = (actions[:, None] == actions) | (actions[:, None] == "rest")
+        self._full_reach = np.maximum((alike * reaches).max(axis=1), 1e-3).tolist()
+
+    def check(self, sample: Sample) -> Fault | None:
+        self._coarse = coarsen(sample.values)
+        return self.memory.see(self._coarse, sample.time, self.model.liveness)
+
+    def features(self, sample: Sample) -> np.ndarray:
+        self._look = standardise(self._coarse)
+        return standardise(sample.values) if self._components is None else self._components @ self._look
+
+    def review(self, reading: Reading, features: np.ndarray, judgement: Judgement, resting: bool) -> None:
+        """Effort is the distance from rest, as a share of what this action showed in calibration."""
+        if (rest := self._rest_look) is not None:
+            reach = float(np.linalg.norm(self._look - rest)) - self._rest_reach
+            reading.effort = max(reach, 0.0) / self._full_reach[judgement.best]
+            self.trace = 1 - float(self._look @ rest / np.linalg.norm(rest))
