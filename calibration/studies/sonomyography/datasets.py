@@ -1,0 +1,99 @@
+"""Splits the input into datasets. The pictures wait on disk, so a study of any size holds one dataset at a time."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from controld.actions import label_key
+from controld.decoding.pictures import MIN_ECHO, coarsen, echo
+from controld.errors import InputError
+from controld.recordings.inputs import read_tracks
+from controld.recordings.track import Track, join
+from drivers.ultrasound.picture import COLUMNS, ROWS
+
+MAX_FRAMES = 20_000
+"""In one dataset. The paper's have 750."""
+
+
+class Key(NamedTuple):
+    subject: str
+    session: str
+    phase: str
+    dataset: str
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {value}" for name, value in self._asdict().items() if value) or "the input"
+
+
+@dataclass(frozen=True)
+class Shelf:
+    file: BinaryIO
+    pieces: dict[Key, list[Track]]
+    """Their `values` are places in `file`."""
+
+    def keys_in_order(self) -> list[Key]:
+        """Each person's datasets in the order in which they were made: by their numbers, or else as they came."""
+        keys = list(self.pieces)
+        subjects, sessions = [key[:1] for key in keys], [key[:2] for key in keys]
+
+        def order(key: Key) -> tuple[object, ...]:
+            visits = {other.session for other in keys if other[:1] == key[:1]}
+            names = [other.dataset for other in keys if other[:2] == key[:2]]
+            return (
+                subjects.index(key[:1]),
+                _numbers(key.session) if _numbered(list(visits)) else sessions.index(key[:2]),
+                _numbers(key.dataset) if _numbered(names) else (key.phase.casefold() != "baseline", keys.index(key)),
+            )
+
+        return sorted(keys, key=order)
+
+    def take(self, key: Key, rest: bool, trim_s: float) -> tuple[Track, int]:
+        """The frames to study, and how many were left out for showing no tissue."""
+        track = join(self.pieces[key])
+        runs = track.runs()
+        settled = track.time - track.time[np.searchsorted(runs, runs)] >= trim_s - 1e-6
+        resting = np.isin(track.label, [label for label in track.labels() if label_key(label) == "rest"])
+        track = track.take(settled & (rest | ~resting))
+        if len(track) > MAX_FRAMES:
+            raise InputError(
+                f"There are {len(track):,} frames in {key}, and a dataset may have {MAX_FRAMES:,}. "
+                "Split it with a dataset column."
+            )
+        pictures = np.empty((len(track), ROWS, COLUMNS), np.uint8)
+        for picture, place in zip(pictures, track.values.tolist(), strict=True):
+            self.file.seek(place)
+            picture[:] = np.frombuffer(self.file.read(picture.size), np.uint8).reshape(picture.shape)
+        tissue = echo(coarsen(pictures)) >= MIN_ECHO
+        return replace(track, values=pictures).take(tissue), int(np.count_nonzero(~tissue))
+
+
+def shelve(paths: Sequence[Path], crop: tuple[int, ...], file: BinaryIO) -> Shelf:
+    pieces: dict[Key, list[Track]] = {}
+    # One path at a time, since each may come from another scanner.
+    for piece in (piece for path in paths for piece in read_tracks([path], crop) if piece.source == "ultrasound"):
+        track = piece.labelled()
+        places = file.tell() + ROWS * COLUMNS * np.arange(len(track))
+        file.write(track.values.tobytes())
+        track = replace(track, values=places)
+        names = np.transpose([track.columns.get(name, np.full(len(track), "")) for name in Key._fields])
+        for name in dict.fromkeys(map(tuple, names.tolist())):
+            pieces.setdefault(Key(*name), []).append(track.take((names == name).all(axis=1)))
+    if not pieces:
+        raise InputError(
+            "There are no labelled ultrasound pictures in the input. Give a calibration's recording, or a table "
+            "with the columns file, start, end, label and repetition."
+        )
+    return Shelf(file, pieces)
+
+
+def _numbers(name: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,18}", name)))
+
+
+def _numbered(names: Sequence[str]) -> bool:
+    """Whether the names differ in their numbers alone, as day 2 and day 10 do."""
+    return len({re.sub(r"\d+", "0", name) for name in names}) == 1 and len(set(map(_numbers, names))) == len(names)

@@ -1,0 +1,112 @@
+"""One dataset's accuracy and metrics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from calibration.fitting.components import fit_components
+from calibration.studies.sonomyography.datasets import Key
+from calibration.studies.sonomyography.metrics import COMPONENTS, measure, project
+from controld.decoding.pictures import coarsen, standardise
+from controld.decoding.templates import Templates
+from controld.errors import InputError
+from controld.recordings.track import Track
+
+MAX_PLOTTED = 1500
+
+
+@dataclass(frozen=True)
+class Score:
+    accuracy: float
+    """Averaged over the motions of a held-out repetition, and then over repetitions."""
+    by_repetition: dict[int, float]
+    by_motion: dict[str, float]
+    confusion: np.ndarray
+
+
+@dataclass(frozen=True)
+class Dataset:
+    key: Key
+    motions: list[str]
+    frames: int
+    blank_frames: int
+    scores: dict[str, Score]
+    as_published: float
+    """The share of frames read rightly when only the frame itself is left out."""
+    metrics: dict[str, float]
+    metrics_by_motion: dict[str, dict[str, float]]
+    ridged_clusters: int
+    points: np.ndarray
+    """Some frames, to plot: a motion's number and the first two components."""
+
+    @property
+    def accuracy(self) -> float:
+        """By the first method."""
+        return next(iter(self.scores.values())).accuracy
+
+
+def score_dataset(key: Key, track: Track, blank_frames: int, methods: Sequence[str], sums: bool) -> Dataset:
+    motions = track.labels()
+    codes = track.codes(motions)
+    _check(key, track, motions)
+    points = project(track.values)
+    metrics, ridged = measure(points, codes, track.repetition, sums)
+    rows, looks = standardise(track.values), standardise(coarsen(track.values))
+    scores = {}
+    for method in methods:
+        predicted = np.empty_like(codes)
+        for held in np.unique(track.repetition)[:, None] == track.repetition:
+            if method == "correlation":
+                templates = Templates.of(rows, np.where(held, -1, codes), len(motions))
+                predicted[held] = templates.build(None).scores(rows[held]).argmax(axis=1)
+            else:
+                training = track.values[~held], looks[~held], codes[~held], track.repetition[~held]
+                components, lda = fit_components(*training, len(motions))
+                predicted[held] = lda.build(None).scores(looks[held] @ components.T).argmax(axis=1)
+        scores[method] = _score(predicted, codes, track.repetition, motions)
+    return Dataset(
+        key,
+        motions,
+        len(track),
+        blank_frames,
+        scores,
+        float(np.mean(leave_one_frame_out(rows, codes).argmax(axis=1) == codes)),
+        {name: float(values.mean()) for name, values in metrics.items()},
+        {motion: {name: float(metrics[name][code]) for name in metrics} for code, motion in enumerate(motions)},
+        ridged,
+        np.column_stack([codes, points[:, :2]])[:: 1 + len(track) // MAX_PLOTTED],
+    )
+
+
+def leave_one_frame_out(rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Each standardised frame's mean correlation with the other frames of each class."""
+    own = codes[:, None] == np.arange(codes.max() + 1)
+    return (rows @ (own.T.astype(np.float32) @ rows).T - own) / (own.sum(axis=0) - own)
+
+
+def _score(predicted: np.ndarray, codes: np.ndarray, repetition: np.ndarray, motions: list[str]) -> Score:
+    numbers, folds = np.unique(repetition, return_inverse=True)
+    counts = np.zeros((len(numbers), len(motions), len(motions)), int)
+    np.add.at(counts, (folds, codes, predicted), 1)
+    totals = counts.sum(axis=2)
+    recall = counts.diagonal(axis1=1, axis2=2) / np.where(totals, totals, np.nan)
+    return Score(
+        float(np.nanmean(recall, axis=1).mean()),
+        dict(zip(numbers.tolist(), np.nanmean(recall, axis=1).tolist(), strict=True)),
+        dict(zip(motions, np.nanmean(recall, axis=0).tolist(), strict=True)),
+        counts.sum(axis=0),
+    )
+
+
+def _check(key: Key, track: Track, motions: list[str]) -> None:
+    if len(motions) < 2:
+        raise InputError(
+            f"The study needs two motions or more, and {key} has {len(motions)}. Label more motions, count rest as "
+            "one with --rest, or trim less."
+        )
+    for motion in motions:
+        if len(set(track.repetition[track.label == motion].tolist())) < 2:
+            raise InputError(f"In {key}, {motion!r} has only one repetition. Give each motion two or more.")
+    if len(track) <= 2 * COMPONENTS or (track.values == track.values[0]).all():
+        raise InputError(f"There are too few different pictures in {key}. Check that the scanner was not frozen.")
