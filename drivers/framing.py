@@ -4,11 +4,19 @@ from binascii import crc_hqx
 
 from cobs import cobs
 
+BAUD = 500_000
+VERSION = 1
 MAX_FRAME_BYTES = 512
+STARTS_WITHIN_S = 3.0  # opening the port resets the board, and its bootloader takes 1.5 s
 
 
 def frame(payload: bytes) -> bytes:
     return cobs.encode(payload + crc_hqx(payload, 0xFFFF).to_bytes(2, "big")) + b"\0"
+
+
+def message(kind: int, body: bytes) -> bytes:
+    """A frame for a board. The leading zero ends whatever noise the board heard before it."""
+    return b"\0" + frame(bytes((kind, VERSION)) + body)
 
 
 class Splitter:

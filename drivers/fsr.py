@@ -8,20 +8,21 @@ import numpy as np
 
 from drivers.clock import DeviceClock
 from drivers.errors import DeviceError
-from drivers.framing import Deframer
+from drivers.framing import BAUD, STARTS_WITHIN_S, VERSION, Deframer, message
 from drivers.sensor import Sample, Sensor
 from drivers.serial_port import SerialPort
 
-BAUD = 500_000
 SENSORS_PER_STRIP = 16
-SCAN, VERSION = 0x01, 1
+SCAN, SETUP, SIGNAL = 0x01, 0x02, 0x03
 HEADER = struct.Struct("<BBHIBB")  # type, version, sequence, uptime in ms, flags, strips
-SILENT_AFTER_S = 3.0  # opening the port resets the board, and its bootloader takes 1.5 s
+SIGNALS = ("ready", "waiting", "fault", "recalibrate", "cue", "done", "failed")  # in the order of their codes
+OBEYS_WITHIN_FRAMES = 5
 
 
 class FsrBoard(Sensor):
     def __init__(self, path: str, strips: int, rate_hz: int) -> None:
-        self._path, self._strips, self._rate_hz = path, strips, rate_hz
+        self._path, self._strips = path, strips
+        self._setup = message(SETUP, bytes((rate_hz, strips)))
         self._port: SerialPort | None = None
 
     def read(self, timeout_s: float) -> Sample | None:
@@ -37,13 +38,19 @@ class FsrBoard(Sensor):
             for payload in reversed(self._frames.feed(data)):
                 if payload[0] == SCAN and len(payload) >= HEADER.size:
                     self._scanned_at = now
-                    return self._sample(payload, now)
+                    if sample := self._sample(payload, now):
+                        return sample
+                    break
             self._noise_at = now
-            if (timeout_s := deadline - now) <= 0:
+            if (timeout_s := deadline - now) <= 0 or not self._port:
                 break
-        if time.monotonic() - self._scanned_at > SILENT_AFTER_S:
+        if time.monotonic() - self._scanned_at > STARTS_WITHIN_S:
             raise self._silence()
         return None
+
+    def signal(self, name: str) -> None:
+        # The setup goes along, in case the line lost it before.
+        self._write(self._setup + message(SIGNAL, bytes((SIGNALS.index(name),))))
 
     def close(self) -> None:
         if self._port:
@@ -54,22 +61,37 @@ class FsrBoard(Sensor):
         self._port = SerialPort(self._path, BAUD, "FSR board")
         self._frames, self._clock = Deframer(), DeviceClock()
         self._scanned_at = self._noise_at = time.monotonic()
+        self._uptime_ms, self._misfits = 2**32, 0
         return self._port
 
-    def _sample(self, payload: bytes, now: float) -> Sample:
+    def _write(self, data: bytes) -> None:
+        if self._port:
+            try:
+                self._port.write(data)
+            except DeviceError:
+                self._port = None  # the next read says why it cannot be opened
+
+    def _sample(self, payload: bytes, now: float) -> Sample | None:
         _, version, sequence, uptime_ms, flags, strips = HEADER.unpack_from(payload)
         if version != VERSION or len(payload) != HEADER.size + 2 * SENSORS_PER_STRIP * strips:
             raise DeviceError(f"The board at {self._path} speaks another protocol. Flash this release's firmware.")
-        if strips != self._strips:
-            raise DeviceError(
-                f"The FSR board has {strips} strips, but the configuration says {self._strips}. "
-                "Correct strips under [fsr]."
-            )
-        counts = np.frombuffer(payload, "<u2", offset=HEADER.size)
-        return Sample("fsr", sequence, self._clock.host_time(uptime_ms / 1000, now), counts, bool(flags & 1))
+        # A board that has just started scans nine strips at 10 Hz, and heard nothing while in its bootloader.
+        if uptime_ms < self._uptime_ms or strips != self._strips:
+            self._write(self._setup)
+        self._uptime_ms = uptime_ms
+        if strips == self._strips:
+            self._misfits = 0
+            counts = np.frombuffer(payload, "<u2", offset=HEADER.size)
+            return Sample("fsr", sequence, self._clock.host_time(uptime_ms / 1000, now), counts, bool(flags & 1))
+        self._misfits += 1
+        if self._misfits < OBEYS_WITHIN_FRAMES:
+            return None
+        raise DeviceError(
+            f"The FSR board has {strips} strips, but the configuration says {self._strips}. Correct strips under [fsr]."
+        )
 
     def _silence(self) -> DeviceError:
-        if time.monotonic() - self._noise_at < SILENT_AFTER_S:
+        if time.monotonic() - self._noise_at < STARTS_WITHIN_S:
             return DeviceError(
                 f"The device at {self._path} sends bytes but no valid frames. Check that it is the FSR board, "
                 f"with controld's firmware at {BAUD} baud."

@@ -1,5 +1,7 @@
 """The hands that controld can drive. Importing this stays cheap, since reading the configuration needs it."""
 
 from drivers.hands.ability import AbilitySettings
+from drivers.hands.revo import RevoSettings
+from drivers.hands.two_site import TwoSiteSettings
 
-AnyHandSettings = AbilitySettings
+AnyHandSettings = AbilitySettings | RevoSettings | TwoSiteSettings

@@ -10,10 +10,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from drivers.errors import DeviceError
 from drivers.framing import Splitter
-from drivers.hands.hand import RECONNECT_S, RESEND_S, STOP, Command, Feedback, Hand, HandSettings
-from drivers.serial_port import SerialPort
+from drivers.hands.hand import GRIPS, Command, Feedback, Hand, HandSettings, between
+from drivers.hands.serial_hand import SILENT_AFTER_S, SerialHand
 
 FLAG = b"\x7e"
 GRIP, READ_ONLY = 0x1D, 0xA2
@@ -22,14 +21,13 @@ REPLY_BYTES = {0: 72, 1: 72, 2: 39}  # by the low four bits of the header
 POSITIONS = struct.Struct("<x" + "h2x" * 6)  # index, middle, ring, little, thumb flexor, thumb rotator
 CLOSED_COUNTS = 100 * 32767 / 150
 POLL_AFTER_S = 0.03  # RS-485 is half duplex, so a poll keeps clear of a command and its reply
-SILENT_AFTER_S = 1.0
 
 
 class AbilitySettings(HandSettings, tag="ability", frozen=True, kw_only=True):
     baud: Annotated[int, Meta(ge=1200, le=1_000_000)] = 460_800
     address: Annotated[int, Meta(ge=1, le=255)] = 0x50
 
-    def open(self) -> Hand:
+    def driver(self) -> Hand:
         return AbilityHand(self)
 
 
@@ -52,55 +50,35 @@ def positions(reply: bytes) -> tuple[int, ...] | None:
     return None
 
 
-class AbilityHand(Hand):
+class AbilityHand(SerialHand):
     def __init__(self, settings: AbilitySettings) -> None:
+        super().__init__(settings.port, settings.baud, "hand", ("open", *GRIPS))
         self._settings = settings
-        self._port: SerialPort | None = None
-        self._lost = ""
-        self._action = "open"
+        self._thumb_alone = False
+        self._gripped = False
 
-    def command(self, command: Command, now: float) -> None:
-        if self._port and (command != self._sent or now - self._sent_at >= RESEND_S):
-            grip = GRIP_BYTES.get(command.action)
-            # 255 is a jump in speed, so the linear range ends at 254.
-            speed = 0 if grip is None else 1 + round(253 * command.speed)
-            self.due_at = min(self.due_at, now + POLL_AFTER_S)
-            self._write(encode(self._settings.address, GRIP, grip or 0, speed))
-            self._sent, self._sent_at = command, now
-            if grip:
-                self._action = command.action
-
-    def service(self, now: float) -> Feedback | None:
-        try:
-            if self._lost:
-                raise DeviceError(self._lost)
-            return self._listen(self._port, now) if self._port else self._connect(now)
-        except DeviceError as error:
-            self._port, self._lost, self.due_at = None, "", now + RECONNECT_S
-            return Feedback(connected=False, problem=str(error))
-
-    def filenos(self) -> list[int]:
-        return [self._port.fileno()] if self._port else []
-
-    def close(self) -> None:
-        self.command(STOP, math.inf)
-        if self._port:
-            self._port.close()
-            self._port = None
-
-    def _connect(self, now: float) -> Feedback:
-        self._port = SerialPort(self._settings.port, self._settings.baud, "hand")
-        self._replies, self._heard_at = Splitter(FLAG), now
-        self._sent, self._sent_at, self.due_at = STOP, -math.inf, math.inf
-        self.command(STOP, now)
+    def _begin(self, now: float) -> Feedback:
+        self._replies = Splitter(FLAG)
         return Feedback()
 
-    def _listen(self, port: SerialPort, now: float) -> Feedback | None:
-        for piece in reversed(self._replies.feed(port.read())):
+    def _send(self, command: Command, now: float) -> None:
+        grip = GRIP_BYTES.get(command.action)
+        # 255 is a jump in speed, so the linear range ends at 254.
+        speed = 0 if grip is None else round(between(1, 254, command.speed))
+        self.due_at = min(self.due_at, now + POLL_AFTER_S)
+        self._write(encode(self._settings.address, GRIP, grip or 0, speed))
+        # Opening a key grip lifts the thumb alone, and leaves the fingers curled. A grip from before this
+        # driver started may have been one.
+        if grip:
+            self._thumb_alone, self._gripped = command.action == "key", True
+        elif speed and not self._gripped:
+            self._thumb_alone = True
+
+    def _listen(self, data: bytes, now: float) -> Feedback | None:
+        for piece in reversed(self._replies.feed(data)):
             if joints := positions(unstuff(piece)):
                 self._heard_at, self.due_at = now, math.inf
-                # Opening a key grip lifts the thumb alone, and leaves the fingers curled.
-                flexed = joints[4] if self._action == "key" else max(joints[:5])
+                flexed = joints[4] if self._thumb_alone else max(joints[:5])
                 return Feedback(closure=min(1.0, max(0.0, flexed / CLOSED_COUNTS)))
         if now < self.due_at:
             return None
@@ -114,10 +92,3 @@ class AbilityHand(Hand):
             f"power, its wiring and that it runs at {self._settings.baud} baud. A new hand needs We16, We46 and "
             "We47, sent over Bluetooth from the PSYONIC app and not over this cable."
         )
-
-    def _write(self, data: bytes) -> None:
-        assert self._port
-        try:
-            self._port.write(data)
-        except DeviceError as error:
-            self._port, self._lost, self.due_at = None, str(error), -math.inf

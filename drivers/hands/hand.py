@@ -2,14 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Annotated, Self
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 GRIPS = ("power", "tripod", "point", "key", "pinch")
 TURNS = ("pronate", "supinate")
-RESEND_S = 0.08  # just under a 10 Hz sensor's period, so that every sample's command goes out
-RECONNECT_S = 0.25
 
 
 class Command(Struct, frozen=True, array_like=True):
@@ -31,6 +29,10 @@ class Feedback(Struct, tag="feedback", frozen=True, omit_defaults=True):
     """The release button's state, from a frame that has just arrived."""
     problem: str = ""
     """What is wrong or worth knowing just now, with the next step."""
+
+
+def between(slowest: float, fastest: float, speed: float) -> float:
+    return slowest + (fastest - slowest) * min(speed, 1.0)
 
 
 class Hand(ABC):
@@ -56,6 +58,9 @@ class Hand(ABC):
     def close(self) -> None:
         """Stop the hand, and let go of its port."""
 
+    def assume(self, grip: str) -> None:  # noqa: B027
+        """Take it that the hand is in this grip, where the grip is only an estimate."""
+
     def __enter__(self) -> Self:
         return self
 
@@ -63,20 +68,52 @@ class Hand(ABC):
         self.close()
 
 
+class WristSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The [hand.wrist] table. Levels are shares of the bridge's full output."""
+
+    slowest: Annotated[float, Meta(gt=0, le=1)] = 0.3
+    fastest: Annotated[float, Meta(gt=0, le=1)] = 0.8
+    reversed: bool = False
+
+    def __post_init__(self) -> None:
+        if self.slowest > self.fastest:
+            raise ValueError("slowest is above fastest")
+
+
 class HandSettings(Struct, tag_field="model", frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The [hand] table. Each model subclasses it, with its name as the tag."""
 
     port: str
+    bridge_port: str = ""
+    wrist: WristSettings | None = None
+    button: bool = False
+    """Whether the bridge has a release button."""
+
+    def __post_init__(self) -> None:
+        if self.bridge_port == self.port:
+            raise ValueError("the hand needs a port of its own, apart from bridge_port")
+        if bool(self.bridge_port) != bool(self.wrist or self.button):
+            raise ValueError("bridge_port goes with a [hand.wrist] table or button = true, and they need it")
+
+    def driver(self) -> Hand:
+        raise NotImplementedError
 
     def open(self) -> Hand:
-        raise NotImplementedError
+        """The hand, together with the bridge beside it if there is one."""
+        from drivers.hands.beside import HandBesideBridge
+        from drivers.hands.bridge import Bridge
+
+        return HandBesideBridge(self.driver(), Bridge(self.bridge_port, self)) if self.bridge_port else self.driver()
+
+    def grips(self) -> tuple[str, ...]:
+        return GRIPS
 
     def actions(self) -> frozenset[str]:
         """The grips and turns that this hand can make."""
-        return frozenset(GRIPS)
+        return frozenset(self.grips() + (TURNS if self.wrist else ()))
 
     def has_button(self) -> bool:
-        return False
+        return self.button
 
     def travel_s(self) -> tuple[float, float]:
         """The time from open to closed at the lowest and the highest speed, for estimating closure."""

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from drivers.framing import frame
-from drivers.fsr import HEADER, SCAN, SENSORS_PER_STRIP, VERSION
+from drivers.framing import VERSION, Deframer, frame
+from drivers.fsr import HEADER, SCAN, SENSORS_PER_STRIP, SIGNAL, SIGNALS
 from drivers.sensor import Sample
 from drivers.twins.pty import Pty
 from drivers.twins.twin import SensorTwin
@@ -28,6 +28,9 @@ class BoardTwin(SensorTwin):
         self.frozen = False
         self.stuck: dict[int, int] = {}
         """Inputs that read one count whatever the wearer does."""
+        self.signals: list[str] = []
+        """Every state and sound that the host has sent, in order."""
+        self._messages = Deframer()
         self._counts = np.empty(0)
         self.reset()
 
@@ -41,7 +44,7 @@ class BoardTwin(SensorTwin):
             self._counts[channel] = count
         self._sequence += 1
         uptime_ms = int(1000 * (time.monotonic() - self._reset_at))
-        self.port.read(0)
+        self.signals += [SIGNALS[heard[2]] for heard in self._messages.feed(self.port.read(0)) if heard[0] == SIGNAL]
         self.port.write(scan_frame(self._counts, self._sequence, uptime_ms, self.button or sample.button))
 
     def _close(self) -> None:

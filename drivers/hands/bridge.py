@@ -1,0 +1,94 @@
+"""The hand bridge: a Nano with two electrode outputs, a wrist output and a release button."""
+
+import struct
+from collections.abc import Iterable
+
+from drivers.clock import DeviceClock
+from drivers.framing import BAUD, STARTS_WITHIN_S, VERSION, Deframer, message
+from drivers.hands.hand import STOP, TURNS, Command, Feedback, HandSettings, between
+from drivers.hands.serial_hand import SILENT_AFTER_S, SerialHand
+
+STATUS, DRIVE = 0x10, 0x11
+REPORT = struct.Struct("<BBHIBB")  # type, version, sequence, uptime in ms, flags, note
+LEVELS = struct.Struct("<HHhB")  # open, close, wrist, note
+FULL_LEVEL, SUPPLY_V = 1023, 5.0
+HOLD_S = 0.15  # the firmware keeps an output this long after a command
+REFRESH_S = 0.02
+COMMAND_LASTS_S = 0.25  # twice the caller's longest pause
+FRESH_S = 0.15
+
+
+class Bridge(SerialHand):
+    """By itself it turns a wrist and reports the button."""
+
+    def __init__(self, path: str, settings: HandSettings, hand_actions: Iterable[str] = ()) -> None:
+        super().__init__(path, BAUD, "hand bridge", (*hand_actions, *(TURNS if settings.wrist else ())))
+        self._wrist, self._has_button = settings.wrist, settings.button
+        self._running = False
+        self._told: Feedback | None = None
+
+    def _electrodes(self, command: Command, now: float) -> tuple[float, float, int]:
+        """Volts for the open and close inputs, and a note for the bridge to keep (0 leaves it as it is)."""
+        return 0.0, 0.0, 0
+
+    def _started(self, note: int) -> None:
+        """The bridge has been heard, after a time in which its outputs were unknown."""
+
+    def _advice(self) -> str:
+        return ""
+
+    def _begin(self, now: float) -> Feedback:
+        self._frames, self._clock = Deframer(), DeviceClock()
+        self._running, self._uptime_ms = False, 0
+        self._heard_at = now + STARTS_WITHIN_S - SILENT_AFTER_S
+        self._told = Feedback(connected=False, problem="The hand bridge is starting. Wait a moment.")
+        return self._told
+
+    def _send(self, command: Command, now: float) -> None:
+        wrist, open_v, close_v, note = 0, 0.0, 0.0, 0
+        if self._running:
+            open_v, close_v, note = self._electrodes(command, now)
+            if self._wrist and command.action in TURNS:
+                wrist = round(FULL_LEVEL * between(self._wrist.slowest, self._wrist.fastest, command.speed))
+                wrist *= 1 if (command.action == "pronate") != self._wrist.reversed else -1
+        self.due_at = now + (REFRESH_S if command != STOP or open_v else HOLD_S)
+        levels = (round(FULL_LEVEL * volts / SUPPLY_V) for volts in (open_v, close_v))
+        self._write(message(DRIVE, LEVELS.pack(*levels, wrist, note)))
+
+    def _send_last_stop(self) -> None:
+        self._running = False
+        super()._send_last_stop()
+
+    def _listen(self, data: bytes, now: float) -> Feedback | None:
+        reports = [
+            it for it in self._frames.feed(data) if len(it) == REPORT.size and it[:2] == bytes((STATUS, VERSION))
+        ]
+        feedback = self._hear(reports[-1], now) if reports else None
+        if now - self._heard_at > SILENT_AFTER_S:
+            self._running = False
+            feedback = Feedback(
+                connected=False,
+                problem=f"No hand bridge answers at {self._path}. Check the port, and that the Nano there has "
+                "been flashed with the bridge firmware.",
+            )
+        if now >= self.due_at:
+            self._send(self._sent if now - self._sent_at < COMMAND_LASTS_S else STOP, now)
+        if feedback is None or (feedback == self._told and feedback.button is None):
+            return None
+        self._told = feedback
+        return feedback
+
+    def _hear(self, report: bytes, now: float) -> Feedback:
+        _, _, _, uptime_ms, flags, note = REPORT.unpack(report)
+        was_reset = self._running and uptime_ms < self._uptime_ms
+        self._heard_at, self._uptime_ms = now, uptime_ms
+        fresh = now - self._clock.host_time(uptime_ms / 1000, now) < FRESH_S
+        if was_reset:
+            self._running = False
+            return Feedback(connected=False, problem="The hand bridge restarted. If it does so again, check its power.")
+        if not self._running:
+            self._sent = STOP
+            self._send(STOP, now)
+            self._started(note)
+            self._running = True
+        return Feedback(button=bool(flags & 1) if self._has_button and fresh else None, problem=self._advice())

@@ -1,0 +1,136 @@
+"""Turns commands into the two levels that a two-site hand reads, and keeps track of its grip. No I/O."""
+
+import math
+from typing import TYPE_CHECKING
+
+from drivers.hands.bridge import HOLD_S
+from drivers.hands.hand import Command, between
+
+if TYPE_CHECKING:
+    from drivers.hands.two_site import TwoSiteSettings
+
+IDLE = (0.0, 0.0)
+SWITCH_AFTER_S = 0.15  # so that a passing misread changes nothing
+THUMB_AFTER_S = 0.5
+THUMB_PAUSE_S = (1.0, 60.0)
+
+
+def switching_signal(settings: "TwoSiteSettings") -> list[tuple[float, tuple[float, float]]]:
+    """Seconds and (open, close) volts for each step. It ends with the pulse that switches, and a pause."""
+    pause = (settings.switch_gap_s, IDLE)
+    if settings.switch == "open-open":
+        return [(settings.switch_s, (settings.switch_v, 0.0)), pause] * 2
+    return [(settings.switch_s, (settings.switch_v, settings.switch_v)), pause]
+
+
+class Electrodes:
+    """A hand may take a switching signal for open, so one goes only to a hand that its wearer has fully opened."""
+
+    def __init__(self, settings: "TwoSiteSettings") -> None:
+        self._settings = settings
+        self.grip = settings.opposed[0]
+        self._doubt = self._hint = ""
+        self._closure, self._closing_per_s = 1.0, 0.0
+        self._levels, self._set_at = IDLE, -math.inf
+        self._action, self._asked_at = "stop", -math.inf
+        self._opened_at = self._thumb_asked_at = self._moving_since = -math.inf
+        self._steps: list[tuple[float, tuple[float, float]]] = []
+        self._step_at = 0.0
+
+    @property
+    def advice(self) -> str:
+        return self._hint or self._doubt
+
+    def assume(self, grip: str) -> None:
+        if grip in self._settings.grips():
+            self.grip, self._steps, self._doubt, self._hint = grip, [], "", ""
+
+    def interrupt(self) -> None:
+        """The outputs were out of our hands for a while, so the hand may be holding something."""
+        self._cut()
+        self._closure = 1.0
+
+    def levels(self, command: Command, now: float) -> tuple[float, float]:
+        """Volts for the open and close inputs. Call it often while they are not idle."""
+        held_s = min(now - self._set_at, HOLD_S)
+        self._closure = min(1.0, max(0.0, self._closure + self._closing_per_s * held_s))
+        if self._levels[0]:
+            self._opened_at = self._set_at + held_s
+        if held_s == HOLD_S and (self._levels != IDLE or len(self._steps) > 2):
+            self._cut()
+        if command.action != self._action:
+            self._action, self._asked_at = command.action, now
+            # A pulse that switches is finished, or the grip would be unknown. It moves nothing.
+            if len(self._steps) > 2:
+                self._steps = []
+        self._closing_per_s, self._set_at = 0.0, now
+        self._levels = self._switching(now) or self._obey(command, now)
+        return self._levels
+
+    def _cut(self) -> None:
+        if len(self._steps) == 2:
+            self._doubt = (
+                f"A change of grip was cut short, and the hand is taken to be in {self.grip}. "
+                "If it is not, say which grip it is in: controld hand resync GRIP."
+            )
+        self._steps, self._levels, self._closing_per_s = [], IDLE, 0.0
+
+    def _obey(self, command: Command, now: float) -> tuple[float, float]:
+        if command.action == self.grip:
+            self._hint, self._thumb_asked_at = "", -math.inf
+            return 0.0, self._move(1, command.speed, now)
+        if command.action == "open":
+            return (self._move(-1, command.speed, now), 0.0) if self._levels[0] or self._may_open(now) else IDLE
+        if command.action in self._settings.grips() and now - self._asked_at >= SWITCH_AFTER_S:
+            self._approach(command.action, now)
+        return self._switching(now) or IDLE
+
+    def _move(self, direction: int, speed: float, now: float) -> float:
+        settings = self._settings
+        if not self._levels[direction > 0]:
+            self._moving_since = now
+        if settings.rise_s:
+            speed = min(speed, (now - self._moving_since) / settings.rise_s)
+        self._closing_per_s = direction / between(*settings.travel_s(), speed)
+        return between(settings.slowest_v, settings.fastest_v, speed)
+
+    def _may_open(self, now: float) -> bool:
+        """Two opens close together are the open-open signal, and would change the grip behind our back."""
+        return self._settings.switch != "open-open" or now - self._opened_at > self._settings.switch_window_s
+
+    def _approach(self, grip: str, now: float) -> None:
+        if self._closure > 0:
+            self._hint = f"The hand is in {self.grip}. Open it fully to change to {grip}."
+        elif grip not in self._cycle(self.grip):
+            self._ask_for_thumb(grip, now)
+        elif self._may_open(now):
+            self._steps = switching_signal(self._settings)
+            self._start_step(now)
+
+    def _ask_for_thumb(self, grip: str, now: float) -> None:
+        """Nothing senses the thumb. The wearer says that it has been moved by asking again after a pause."""
+        place = "across the palm" if grip in self._settings.opposed else "to the side"
+        self._hint = f"For {grip}, rest, move the thumb {place} by hand, then make the grip again."
+        if now - self._asked_at < THUMB_AFTER_S:
+            return
+        if THUMB_PAUSE_S[0] <= self._asked_at - self._thumb_asked_at <= THUMB_PAUSE_S[1]:
+            cycle = self._cycle(grip)
+            place_in_cycle = 0 if self._settings.thumb_resets_grip else self._cycle(self.grip).index(self.grip)
+            self.grip, self._hint, self._thumb_asked_at = cycle[place_in_cycle % len(cycle)], "", -math.inf
+        else:
+            self._thumb_asked_at = now
+
+    def _switching(self, now: float) -> tuple[float, float] | None:
+        if self._steps and now - self._step_at >= self._steps[0][0]:
+            del self._steps[0]
+            self._start_step(now)
+        return self._steps[0][1] if self._steps else None
+
+    def _start_step(self, now: float) -> None:
+        self._step_at = now
+        if len(self._steps) == 2:
+            cycle = self._cycle(self.grip)
+            self.grip, self._hint = cycle[(cycle.index(self.grip) + 1) % len(cycle)], ""
+
+    def _cycle(self, grip: str) -> tuple[str, ...]:
+        return self._settings.opposed if grip in self._settings.opposed else self._settings.unopposed

@@ -1,0 +1,173 @@
+"""BrainCo's Revo 2, over Modbus RTU.
+
+Its built-in gestures have no speed and may not be interruptible, so a grip is a pose sent with speeds.
+"""
+
+import struct
+import time
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from drivers.hands.hand import GRIPS, STOP, Command, Feedback, Hand, HandSettings, between
+from drivers.hands.serial_hand import SILENT_AFTER_S, SerialHand
+from drivers.modbus import Device
+
+UNITS, POSITIONS_AND_SPEEDS, SPEEDS, POSITIONS, SERIAL_NUMBER = 937, 1022, 1034, 2000, 3010
+ADDRESSES = {"left": 126, "right": 127}
+REVO_2, REVO_1 = b"BCX", b"BCM"  # how serial numbers start, which is how the maker's SDK tells them apart
+MOTORS = struct.Struct(">6H")  # thumb flexion, thumb rotation, index, middle, ring, little
+ROTATION, FULL, SLOWEST = 1, 1000, 150
+POSES: dict[str, tuple[int, ...]] = {
+    "power": (600, 800, 1000, 1000, 1000, 1000),
+    "tripod": (500, 900, 600, 600, 0, 0),
+    "point": (600, 500, 0, 1000, 1000, 1000),
+    "key": (800, 0, 700, 700, 700, 700),
+    "pinch": (500, 800, 600, 0, 0, 0),
+}
+HOLDING_CLOSURE = 0.2
+REPLY_WITHIN_S = 0.03
+ASK_AGAIN_S = 0.1
+
+Position = Annotated[int, Meta(ge=0, le=FULL)]
+Pose = Annotated[tuple[Position, ...], Meta(min_length=6, max_length=6)]
+
+
+class RevoSettings(HandSettings, tag="revo2", frozen=True, kw_only=True):
+    side: Literal["left", "right"] = "right"
+    address: Annotated[int, Meta(ge=1, le=254)] | None = None
+    baud: Annotated[int, Meta(ge=19_200, le=5_000_000)] = 460_800
+    poses: dict[str, Pose] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if unknown := self.poses.keys() - GRIPS:
+            raise ValueError(f"poses names {min(unknown)}, but the grips are {', '.join(GRIPS)}")
+
+    def driver(self) -> Hand:
+        return RevoHand(self)
+
+    def travel_s(self) -> tuple[float, float]:
+        return 0.65 * FULL / SLOWEST, 0.65
+
+
+def closure(positions: tuple[int, ...]) -> float:
+    return min(1.0, max(positions[0], *positions[2:]) / FULL)
+
+
+class RevoHand(SerialHand):
+    """Writes nothing until it knows the model: on a Revo 1, the stop register starts a sweep of the fingers."""
+
+    def __init__(self, settings: RevoSettings) -> None:
+        super().__init__(settings.port, settings.baud, "hand", ("open", *GRIPS))
+        self._address = settings.address or ADDRESSES[settings.side]
+        self._modbus = Device(self._address)
+        self._poses = POSES | settings.poses
+
+    def _begin(self, now: float) -> Feedback:
+        self._identified = self._normalised = self._wrong_units = self._busy = self._poll_due = False
+        self._positions: tuple[int, ...] = ()
+        self._waiting: Command | None = None
+        self._grip, self._targets = "", tuple[int, ...]()
+        self._next(now)
+        return Feedback(connected=False, problem="The hand has not answered yet. Wait a moment.")
+
+    def _send(self, command: Command, now: float) -> None:
+        if self._positions:
+            self._waiting = command
+            if not self._busy or now >= self.due_at:
+                self._next(now)
+
+    def _send_last_stop(self) -> None:
+        if self._identified:
+            # Nothing follows, so this one must not be lost to a reply that is still on the line.
+            if self._busy:
+                time.sleep(REPLY_WITHIN_S / 3)
+            self._write(self._request(STOP))
+
+    def _listen(self, data: bytes, now: float) -> Feedback | None:
+        feedback = None
+        for registers in self._modbus.feed(data):
+            self._busy = False
+            if registers is not None:
+                self._heard_at = now
+                feedback = self._hear(registers) or feedback
+            # A hand that refuses, or is refused, is not asked again at once.
+            self.due_at = now if registers is not None and self._identified else now + ASK_AGAIN_S
+        if now >= self.due_at:
+            if now - self._heard_at > SILENT_AFTER_S:
+                return self._start_again(now)
+            self._next(now)
+        return feedback
+
+    def _hear(self, registers: bytes) -> Feedback | None:
+        """Each of the three reads has a length of its own, so a late reply is never taken for another."""
+        if len(registers) == 20 and not self._identified:
+            if not registers.startswith(REVO_2):
+                model = "a Revo 1" if registers.startswith(REVO_1) else "not known to be a Revo 2"
+                return Feedback(
+                    connected=False,
+                    problem=f"By its serial number, the hand at {self._path} is {model}. Its registers may mean "
+                    "other things, so it is sent no commands. Fit a Revo 2.",
+                )
+            self._identified, self._waiting = True, STOP
+        elif len(registers) == 2 and self._identified:
+            self._normalised = not any(registers)
+            self._wrong_units = not self._normalised
+        elif len(registers) == MOTORS.size and self._normalised:
+            self._positions = MOTORS.unpack(registers)
+            return Feedback(closure=closure(self._positions))
+        return None
+
+    def _next(self, now: float) -> None:
+        """RS-485 is half duplex, so one request is out at a time, and only the newest command waits its turn."""
+        device = self._modbus
+        if not self._identified:
+            request = device.read_input(SERIAL_NUMBER, 10)
+        elif self._waiting:
+            request, self._waiting, self._poll_due = self._request(self._waiting), None, True
+        elif not self._normalised:
+            request = device.write(UNITS, 0) if self._wrong_units else device.read_holding(UNITS, 1)
+            self._wrong_units = False
+        elif self._poll_due or not self._positions or now - self._heard_at > 2 * ASK_AGAIN_S:
+            request, self._poll_due = device.read_input(POSITIONS, 6), False
+        else:
+            self._busy, self.due_at = False, now + 3 * ASK_AGAIN_S
+            return
+        self._busy, self.due_at = True, now + (REPLY_WITHIN_S if self._identified else ASK_AGAIN_S)
+        self._write(request)
+
+    def _start_again(self, now: float) -> Feedback:
+        """It may have lost power, and its units with it. It may also hear without answering, hence the stop."""
+        if self._identified:
+            self._write(self._request(STOP))
+        self._begin(now)
+        return Feedback(
+            connected=False,
+            problem=f"The hand at {self._path} does not answer at address {self._address} and {self._baud} baud. "
+            "Check its power, side under [hand], the A and B wires, and that its switch is on Modbus. It also "
+            "stays silent while it sweeps its fingers after power-up.",
+        )
+
+    def _request(self, command: Command) -> bytes:
+        if command == STOP:
+            return self._modbus.write(SPEEDS, *[0] * 6)
+        if command.action != self._grip:
+            self._grip, self._targets = command.action, self._aim(command.action)
+        speed = between(SLOWEST, FULL, command.speed)
+        # Digits with less far to go move more slowly, and meet. The thumb swings round ahead of them.
+        shares = [1.0] * 6 if command.action == "open" else [target / FULL or 1.0 for target in self._targets]
+        shares[ROTATION] = 2.0
+        # A speed of 0 would mean the fastest.
+        speeds = [min(FULL, max(1, round(speed * share))) for share in shares]
+        pairs = zip(self._targets, speeds, strict=True)
+        return self._modbus.write(POSITIONS_AND_SPEEDS, *(value for pair in pairs for value in pair))
+
+    def _aim(self, action: str) -> tuple[int, ...]:
+        """A pose is absolute, so sent as it stands it could straighten a finger that is holding something."""
+        pose = (0,) * 6 if action == "open" else self._poses[action]
+        if action != "open" and closure(self._positions) <= HOLDING_CLOSURE:
+            return pose
+        targets = list(pose if action == "open" else map(max, pose, self._positions))
+        targets[ROTATION] = self._positions[ROTATION]
+        return tuple(min(FULL, target) for target in targets)
