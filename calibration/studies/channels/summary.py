@@ -32,6 +32,8 @@ def verdict(study: Study) -> list[str]:
         f"The worst grip is {nested.worst_grip}, at {_percent(nested.worst_grip_accuracy)}."
         + (" It is misread more often than not: practise it, or drop it." if nested.worst_grip_accuracy < 0.5 else ""),
     ]
+    if max(it.against_baseline.difference for it in study.methods.values()) < -AS_GOOD:
+        lines.insert(0, f"Keep all {total} sensors if you can: the choices tried here score lower.")
     if len(study.methods) > 1:
         lines.append(
             f"Of the methods within {100 * AS_GOOD:.0f} points of the best, this one needs the fewest sensors. "
@@ -52,7 +54,7 @@ def accuracy_section(study: Study) -> Section:
             _difference(it.against_baseline),
             _p(it.against_baseline),
             _worst(it.nested),
-            _percent(it.as_published.score.accuracy) if it.as_published else "empty",
+            f"{_percent(paper.score.accuracy)} with {paper.size:.0f}" if (paper := it.as_published) else "empty",
         ]
         for name, it in study.methods.items()
     ]

@@ -104,6 +104,12 @@ def test_an_empty_intersection_is_reported_and_fewer_votes_fill_it():
     assert set(method.as_published.channels) == set().union(*method.fold_channels[0])
 
 
+def test_a_subset_that_costs_accuracy_is_advised_against():
+    samples = prepare(track(*planted(columns=(2, 5, 9))))
+    result = run_study(samples, Plan(["sfs"], channel_limits(samples.channels, max_channels=2)), 1)
+    assert verdict(result)[0].startswith("Keep all 12 sensors if you can")
+
+
 def test_unlabelled_rows_bad_rows_and_lone_labels_are_accounted_for():
     values, labels = VALUES.copy(), LABELS.astype("U4")
     values[0, 0], values[:, 3], labels[10:20], labels[20:25] = np.nan, 7, "", "lone"
