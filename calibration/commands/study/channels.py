@@ -63,8 +63,10 @@ def command(
     from calibration.studies.channels.samples import prepare
     from calibration.studies.channels.summary import accuracy_section, detail_sections, verdict
     from controld.layout import plain_layout, read_layout
+    from controld.outputs import check_outputs
     from controld.recordings.inputs import load_source
 
+    check_outputs([report], [*inputs, layout_path])
     samples = prepare(load_source(inputs, "fsr"))
     layout = read_layout(layout_path) if layout_path else plain_layout(samples.channels)
     limits = channel_limits(

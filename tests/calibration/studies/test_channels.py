@@ -168,3 +168,10 @@ def test_an_unknown_method_is_named_before_anything_is_read():
 def test_the_baseline_on_real_recordings_is_plain_ldas(datasets, name, plain):
     result = controld_json("study", "channels", datasets / f"fmg/{name}.csv", "--methods", "sfs-rii", "--jobs", 1)
     assert result["baseline"]["accuracy"] == pytest.approx(plain, abs=0.001)
+
+
+def test_the_report_never_replaces_the_recording(tmp_path):
+    table = write_table(tmp_path / "socket.csv", *planted())
+    before = table.read_bytes()
+    controld("study", "channels", table, "--report", table, status=2)
+    assert table.read_bytes() == before
