@@ -4,28 +4,45 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from controld.errors import InputError
+from controld.recordings.cued import recorded_tracks
+from controld.recordings.segments import is_recording
 from controld.recordings.tables import read_table
 from controld.recordings.track import Track, join
 
 
 def read_tracks(paths: Sequence[Path], setup: tuple[int, ...] = ()) -> Iterator[Track]:
-    """Piece by piece, so that a long video is never in memory at once. Videos are cropped as `setup` says."""
+    """Piece by piece, so that a long video is never in memory at once.
+
+    Videos are cropped as `setup` says, or else all as the first one is.
+    """
     for path in paths:
-        yield from read_table(path, setup)
+        for track in recorded_tracks(path) if is_recording(path) else read_table(path, setup):
+            setup = track.setup if track.source == "ultrasound" else setup
+            yield track
 
 
-def load(paths: Sequence[Path]) -> dict[str, Track]:
+def load(paths: Sequence[Path], setup: tuple[int, ...] = ()) -> dict[str, Track]:
     """One whole track for each source."""
     pieces: dict[str, list[Track]] = {}
-    for track in read_tracks(paths):
+    for track in read_tracks(paths, setup):
         pieces.setdefault(track.source, []).append(track)
     if not pieces:
-        raise InputError(f"There are no samples in {', '.join(map(str, paths))}. Check that these are the right files.")
-    return {source: join(tracks) for source, tracks in pieces.items()}
+        raise no_samples(paths)
+    return {source: join(_as_labelled(tracks)) for source, tracks in pieces.items()}
 
 
-def load_source(paths: Sequence[Path], source: str) -> Track:
-    tracks = load(paths)
+def load_source(paths: Sequence[Path], source: str, setup: tuple[int, ...] = ()) -> Track:
+    tracks = load(paths, setup)
     if source not in tracks:
         raise InputError(f"This needs {source} data, and the input has only {', '.join(tracks)}. Give other files.")
     return tracks[source]
+
+
+def no_samples(paths: Sequence[Path]) -> InputError:
+    return InputError(f"There are no samples in {', '.join(map(str, paths))}. Check that these are the right files.")
+
+
+def _as_labelled(tracks: list[Track]) -> list[Track]:
+    """Before a calibration's first cue, a driver may still have been set up for the old profile."""
+    setups = {track.setup for track in tracks if track.labels()}
+    return [track for track in tracks if track.setup in setups] or tracks

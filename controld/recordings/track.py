@@ -65,6 +65,15 @@ class Track:
         for sequence, (time, values) in enumerate(zip(self.time.tolist(), self.values, strict=True)):
             yield Sample(self.source, sequence, time, values, setup=self.setup)
 
+    def with_channels(self, channels: list[str]) -> "Track":
+        """The same channels in another order or letter case."""
+        if channels == self.channels:
+            return self
+        ours, wanted = ([name.casefold() for name in names] for names in (self.channels, channels))
+        if odd := sorted(set(ours) ^ set(wanted)):
+            raise InputError(f"Only some of the inputs have {', '.join(odd[:5])}. Give files from one socket.")
+        return replace(self, channels=channels, values=self.values[:, list(map(ours.index, wanted))])
+
 
 def join(tracks: Sequence[Track]) -> Track:
     """One after another, with channels matched by name and one spelling for each label.
@@ -72,15 +81,14 @@ def join(tracks: Sequence[Track]) -> Track:
     A track whose time does not follow on from the one before is moved to start after a gap.
     """
     first = tracks[0]
-    times, values, end = [], [], -np.inf
-    for track in tracks:
-        if sorted(track.channels) != sorted(first.channels) or track.setup != first.setup:
-            odd = ", ".join(sorted(set(track.channels) ^ set(first.channels))[:5]) or "the picture's size or crop"
-            raise InputError(f"The inputs differ in {odd}. Give files from one socket and one set-up.")
-        reordered = track.channels != first.channels
-        values.append(track.values[:, list(map(track.channels.index, first.channels))] if reordered else track.values)
-        times.append(track.time if not len(track) or track.time[0] > end else track.time - track.time[0] + end + GAP_S)
-        end = times[-1].max(initial=end)
+    if any(track.setup != first.setup for track in tracks):
+        raise InputError("The inputs differ in their layout, picture size or crop. Give files from one set-up.")
+    times, shift_s, end = [], 0.0, -np.inf
+    for track in filter(len, tracks):
+        if track.time[0] + shift_s < end:
+            shift_s = end + GAP_S - track.time[0]
+        times.append(track.time + shift_s)
+        end = times[-1][-1]
     label = np.concatenate([track.label for track in tracks])
     names, first_rows, inverse = np.unique(label, return_index=True, return_inverse=True)
     spelling = {label_key(name): name for name in names[np.argsort(-first_rows)]}
@@ -88,7 +96,7 @@ def join(tracks: Sequence[Track]) -> Track:
     return replace(
         first,
         time=np.concatenate(times),
-        values=np.concatenate(values),
+        values=np.concatenate([track.with_channels(first.channels).values for track in tracks]),
         label=np.array([spelling[label_key(name)] for name in names], str)[inverse],
         repetition=np.concatenate([track.repetition for track in tracks]),
         columns={name: np.concatenate([track.columns[name] for track in tracks]) for name in shared},

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from calibration.protocols import PROTOCOLS
+from calibration.selection import METHODS
+from calibration.selection.options import channel_options
+from controld.cli import FILE, config_option, json_option, report_option
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, type=click.Path(path_type=Path))
+@config_option
+@click.option("--output", type=FILE, help="Write the profile to this file.")
+@click.option("--wearer", help="A pseudonym, never a name.  [default: the present wearer]")
+@click.option("--side", type=click.Choice(["left", "right"], case_sensitive=False))
+@click.option("--socket", help="A name for the socket.")
+@click.option("--map", "mapping", multiple=True, metavar="LABEL=ACTION", help="Have a label move the hand.")
+@click.option("--select", type=click.Choice(["none", *METHODS], case_sensitive=False), help="How to choose channels.")
+@click.option("--channels", "max_channels", type=click.IntRange(1), metavar="N", help="Use at most N channels.")
+@channel_options
+@click.option("--published", is_flag=True, help="The paper's plain method: no conditioning, tuning or gate.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="For the methods that draw at random.")
+@click.option("--crop", type=int, nargs=4, metavar="LEFT TOP WIDTH HEIGHT", help="Where the picture is in videos.")
+@click.option("--mirror/--no-mirror", default=True, help="Let a Leap on the sound hand time the holds.")
+@click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="Live.  [default: the sensor's own]")
+@click.option("--grips", metavar="A,B,...", help="Live: the grips or motions to record.")
+@click.option("--repetitions", type=click.IntRange(2, 50), help="Live.  [default: 5]")
+@click.option("--hold", "hold_s", type=click.FloatRange(0.2, 120), metavar="SECONDS", help="Live: each hold.")
+@click.option("--pause", "ready_s", type=click.FloatRange(0, 120), metavar="SECONDS", help="Live: before each grip.")
+@click.option("--trace/--no-trace", default=True, help="Live: show the ultrasound trace.")
+@report_option
+@json_option
+def command(**arguments: Any) -> None:
+    """Calibrate on the live sensors, or from INPUTS.
+
+    Live, it guides the wearer through the grips with the hand paused, and installs the profile unless the
+    calibration failed. INPUTS are tables or recordings; their profile goes to --output, and is installed only if
+    --config is given too.
+    """
+    from calibration.run import Arguments, run
+
+    given = click.get_current_context().get_parameter_source("config_path") != click.core.ParameterSource.DEFAULT
+    run(Arguments(**arguments), given)

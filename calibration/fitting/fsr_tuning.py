@@ -1,0 +1,114 @@
+"""The default FSR decoder's choices. Each leaves the plain method only for a clear gain on inner folds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from msgspec import structs
+
+from calibration.selection.folds import Fold, make_folds
+from calibration.selection.forward import rank_forward
+from calibration.selection.options import Limits
+from controld.decoding.lda import Lda
+from controld.decoding.statistics import Statistics
+from controld.sources.fsr import Transform
+
+USUAL_SHRINKAGE = 0.05
+SHRINKAGES = (0.3, 0.15, USUAL_SHRINKAGE)
+VARIANCE_FLOOR = 0.02  # of the median channel's
+OFFSET = 0.05  # of the median reading, which keeps a zero from dominating the logarithm
+CLEAR_GAIN = 0.5  # of the errors
+NOISE = 0.003
+LONGEST_RANKING = 16
+SPLITS = 3
+
+
+@dataclass
+class Candidate:
+    """Training rows under one transform."""
+
+    transform: Transform
+    values: np.ndarray
+    codes: np.ndarray
+    repetitions: np.ndarray
+    classes: int
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        return self.transform(self.values)
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        return Statistics.of(self.features, self.codes, self.repetitions, self.classes)
+
+    @cached_property
+    def variances(self) -> np.ndarray:
+        return self.statistics.pooled(range(self.values.shape[1]))[2].diagonal()
+
+    def lda(self, used: list[int], shrinkage: float) -> Lda:
+        varying = self.variances[self.variances > 1e-18]
+        floor = VARIANCE_FLOOR * float(np.median(varying) if len(varying) else self.features.var(axis=0).max())
+        return Lda(statistics=self.statistics, used=used, shrinkage=shrinkage, variance_floor=floor, equal_priors=True)
+
+    def folds(self, lda: Lda, rows: np.ndarray | slice = slice(None)) -> list[Fold]:
+        training = self.features[rows], self.codes[rows], self.repetitions[rows]
+        return make_folds(*training, regularise=lda.regularise, equal_priors=True)
+
+    def likelihood(self, used: list[int]) -> float:
+        """Box and Cox's: how well one spread fits every class, as LDA assumes."""
+        power = {"none": 1.0, "sqrt": 0.5, "log": 0.0}[self.transform.name]
+        slopes = 0.0
+        if power != 1:
+            slopes = ((power - 1) * np.log(self.values[:, used] + self.transform.offset).mean(axis=0)).sum()
+            slopes += len(used) * np.log(power or 1)
+        return float(slopes - 0.5 * np.log(np.maximum(self.variances[used], 1e-18)).sum())
+
+
+def transforms(values: np.ndarray) -> list[Transform]:
+    if values.min() < 0:
+        return [Transform()]
+    offset = OFFSET * float(np.median(values[values > 0]))
+    return [Transform(), Transform("sqrt", offset), Transform("log", offset)]
+
+
+def error_of(folds: list[Fold], used: list[int]) -> float:
+    mask = np.isin(np.arange(len(folds[0].rows)), used)[None]
+    return 1 - float(np.mean([fold.accuracy(fold.errors(mask)) for fold in folds]))
+
+
+def choose_conditioning(candidates: list[Candidate], used: list[int]) -> tuple[Candidate, float]:
+    """The transform and the shrinkage. The first candidate is the plain one."""
+    errors = {
+        (place, shrinkage): error_of(candidate.folds(candidate.lda(used, shrinkage)), used)
+        for place, candidate in enumerate(candidates)
+        for shrinkage in SHRINKAGES
+    }
+    enough = min(CLEAR_GAIN * errors[0, USUAL_SHRINKAGE], min(errors.values())) + NOISE
+    # Where several are as good, held-out repetitions cannot choose. The model that fits best, shrunk the most,
+    # then stands the best chance on another day.
+    likelihoods = [candidate.likelihood(used) for candidate in candidates]
+    good = [choice for choice, error in errors.items() if error <= enough]
+    place, shrinkage = max(good, key=lambda it: (likelihoods[it[0]], it[1]), default=(0, USUAL_SHRINKAGE))
+    return candidates[place], shrinkage
+
+
+def choose_channels(candidate: Candidate, lda: Lda, limits: Limits) -> list[int]:
+    """By forward selection. Spare channels make a decoder steadier, so it takes as many as it may."""
+    folds = candidate.folds(lda)
+    if limits["max_channels"] is not None and limits["max_channels"] < len(lda.used):
+        return rank_forward(folds, **limits, log_loss_ties=True).columns
+    if len(folds) < SPLITS or (error := error_of(folds, lda.used)) <= 10 * NOISE:
+        return lda.used
+
+    # A ranking flatters itself on the folds that made it, so it is scored on repetitions that it never saw.
+    limits = Limits(**{**limits, "max_channels": max(LONGEST_RANKING, len(limits["keep"]))})
+    numbers, errors = np.unique(candidate.repetitions), []
+    for split in range(SPLITS):
+        seen = ~np.isin(candidate.repetitions, numbers[split::SPLITS])
+        subset = rank_forward(candidate.folds(lda, seen), **limits).best()
+        errors += [error_of([fold], subset) for fold in folds[split::SPLITS]]
+    return rank_forward(folds, **limits).best() if np.mean(errors) <= CLEAR_GAIN * error else lda.used
+
+
+def with_channels(lda: Lda, used: list[int]) -> Lda:
+    return structs.replace(lda, used=sorted(map(int, used)))

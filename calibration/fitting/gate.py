@@ -1,0 +1,52 @@
+"""Sets a gate's limits from how held-out repetitions were judged."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import structs
+
+from controld.decoding.decoder import Judgement
+from controld.decoding.gate import Gate
+from controld.decoding.lda import Lda
+
+# Multiples of what 99 % of the rightly decoded held-out rows stayed under. Putting the socket on again moves the
+# signals far in directions that tell no grips apart, so that limit is the looser one.
+DISTANCE_MARGIN, NOVELTY_MARGIN = 2.0, 10.0
+MOST_CERTAINTY = 0.35  # more would refuse a gentle grip
+WRONG_MOVEMENT_COST = 3.0  # in missed responses
+KEPT_RESPONSE = 0.6
+MAX_ROWS = 1500
+
+
+def fit_gate(judgements: Sequence[Judgement], codes: Sequence[int] | np.ndarray, rest: int | None) -> Gate:
+    """`codes` are the true classes of the judged rows."""
+    best, certainty, distance, novelty = np.array([judgement[1:5] for judgement in judgements]).T
+    right = best == codes
+    typical = right if right.any() else ~right
+    usual_distance, usual_novelty = (float(np.quantile(it[typical], 0.99)) for it in (distance, novelty))
+    margins = [np.ptp(sorted(judgement.scores)[-2:]) for judgement in judgements]
+
+    # Where nothing was decoded wrongly, half the certainty that nearly all rows had. Otherwise as much more as pays.
+    least = min(0.5 * float(np.quantile(certainty[typical], 0.02)), MOST_CERTAINTY)
+    limits = np.linspace(least, max(least, 1.0), 41)
+    passed = (certainty >= limits[:, None]) & (best != rest)
+    response = (passed & right).sum(axis=1) / max(np.count_nonzero(np.asarray(codes) != rest), 1)
+    worth = response - WRONG_MOVEMENT_COST * (passed & ~right).mean(axis=1)
+    return Gate(
+        min_certainty=float(limits[np.where(response >= KEPT_RESPONSE * response[0], worth, -np.inf).argmax()]),
+        max_distance=DISTANCE_MARGIN * usual_distance,
+        max_novelty=NOVELTY_MARGIN * usual_novelty,
+        usual_novelty=usual_novelty,
+        usual_margin=float(np.clip(np.median(margins), 1e-9, 1e9)),
+    )
+
+
+def fit_lda_gate(lda: Lda, features: np.ndarray, codes: np.ndarray, repetitions: np.ndarray, rest: int | None) -> Gate:
+    """The rows are those that its statistics were made from."""
+    judgements, truth, stride = [], [], -(-len(codes) // MAX_ROWS)
+    for place, repetition in enumerate(np.unique(repetitions)):
+        decoder = structs.replace(lda, statistics=lda.statistics.without(place)).build(rest)
+        rows = np.flatnonzero(repetitions == repetition)[::stride]
+        judgements += [decoder.judge(row) for row in features[rows]]
+        truth += codes[rows].tolist()
+    return fit_gate(judgements, truth, rest)

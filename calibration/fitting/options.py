@@ -1,0 +1,29 @@
+"""What every fitter is told.
+
+A fitter is `fit(track, labels, actions, options) -> SourceModel`, in the module named after its source. The track
+holds the training repetitions alone, at least two, with their unlabelled rows. `track.codes(labels)` numbers its
+classes, and a class may be missing from it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from controld.layout import Layout
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    published: bool = False
+    """The paper's plain method: no conditioning, tuning or gate."""
+    select: str | None = None
+    """A selection method, "none" to keep all, or None to let the fitter choose."""
+    max_channels: int | None = None
+    keep: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    together: str | None = None
+    layout: Layout | None = None
+    seed: int = 0
+
+
+def rest_of(actions: Sequence[str]) -> int | None:
+    return actions.index("rest") if "rest" in actions else None

@@ -1,0 +1,97 @@
+"""What the wearer is asked to do, and for how long."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from controld.actions import label_key
+from controld.errors import InputError
+
+PAPER_A = ("rest", "open", "power", "tripod", "point", "key")
+POSITIONS = ("arm down", "arm forward", "arm raised")
+
+
+@dataclass(frozen=True)
+class Prompt:
+    phase: str
+    """One of "ready", "move", "hold" and "return". Only a hold is labelled, so transitions are left out."""
+    label: str
+    repetition: int
+    seconds: float
+    position: str = ""
+    redo: bool = False
+
+    def words(self) -> str:
+        grip = "relax" if label_key(self.label) == "rest" else self.label
+        place = f", {self.position}" if self.position else ""
+        return {
+            "ready": f"Relax. Next: {grip}{place}",
+            "move": f"Now: {grip}{place}",
+            "hold": f"Hold: {grip}{place}",
+            "return": "Let go",
+        }[self.phase]
+
+
+@dataclass(frozen=True)
+class Protocol:
+    about: str
+    labels: Sequence[str] = PAPER_A
+    repetitions: int = 5
+    ready_s: float = 2.0
+    move_s: float = 1.0
+    hold_s: float = 5.0
+    positions: Sequence[str] = ("",)
+    cycles: bool = False
+    """Each motion's repetitions come in a row, with a labelled rest after each."""
+
+    def prompts(self, first_repetition: int = 1) -> list[Prompt]:
+        if len({label_key(label) for label in self.labels}) != len(self.labels) or not all(self.labels):
+            raise InputError(f"A grip is empty or named twice in {', '.join(self.labels)}. Name each once.")
+        repetitions = range(first_repetition, first_repetition + self.repetitions)
+        return [prompt for prompt in (self._cycles if self.cycles else self._rounds)(repetitions) if prompt.seconds]
+
+    def _rounds(self, repetitions: range) -> Iterator[Prompt]:
+        phases = {"ready": self.ready_s, "move": self.move_s, "hold": self.hold_s}
+        for repetition in repetitions:
+            for position in self.positions:
+                for label in self.labels:
+                    yield from (Prompt(phase, label, repetition, it, position) for phase, it in phases.items())
+
+    def _cycles(self, repetitions: range) -> Iterator[Prompt]:
+        rest = next((label for label in self.labels if label_key(label) == "rest"), "rest")
+        for label in self.labels:
+            if label != rest:
+                yield Prompt("ready", label, repetitions[0], self.ready_s)
+                for repetition in repetitions:
+                    yield Prompt("move", label, repetition, self.move_s)
+                    yield Prompt("hold", label, repetition, self.hold_s)
+                    yield Prompt("return", label, repetition, self.move_s)
+                    yield Prompt("hold", rest, repetition, self.hold_s)
+
+
+PROTOCOLS = {
+    "static": Protocol("Paper A, with the elbow bent at a right angle"),
+    "positions": Protocol("Each grip in three arm positions", repetitions=3, hold_s=3.0, positions=POSITIONS),
+    "circling": Protocol("Paper A, with the arm slowly circling", hold_s=15.0, positions=("arm circling",)),
+    "cycle": Protocol(
+        "Paper B's 4 s cycle", ("open", "power", "pronate", "key", "tripod", "point"), hold_s=1.0, cycles=True
+    ),
+    "gestures": Protocol(
+        "Paper C's gestures", ("rest", "open hand", "fist", "wave in", "wave out", "pinch"), hold_s=3.0
+    ),
+}
+GESTURE_ACTIONS = {"wave in": "pronate", "wave out": "supinate"}
+
+
+def usual_protocol(sources: Sequence[str]) -> str:
+    return "static" if "fsr" in sources else "cycle" if "ultrasound" in sources else "gestures"
+
+
+def redo_prompts(prompts: Sequence[Prompt], label: str | None = None, repetition: int | None = None) -> list[Prompt]:
+    """Those of one grip, one repetition or both, marked to replace what was recorded for them."""
+    again, replaced = [], set()
+    for prompt in prompts:
+        if repetition in (None, prompt.repetition) and (label is None or label_key(label) == label_key(prompt.label)):
+            hold = (prompt.label, prompt.repetition)
+            again.append(replace(prompt, redo=prompt.phase == "hold" and hold not in replaced))
+            replaced.update([hold] if prompt.phase == "hold" else [])
+    return again

@@ -1,0 +1,111 @@
+"""Calibration's face in a terminal. Without one, it prints a line for each prompt."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from calibration.capture import Moment
+from calibration.protocols import Prompt
+from calibration.verdict import Verdict
+from drivers.sensor import Sample
+
+BARS = np.array(list("▁▂▃▄▅▆▇█"))
+TRACE_POINTS = 60
+_STYLES = {"good": "bold green", "fair": "bold yellow", "failed": "bold red"}
+
+
+def bars(shares: np.ndarray) -> str:
+    return "".join(BARS[np.clip(np.nan_to_num(shares) * len(BARS), 0, len(BARS) - 1).astype(int)])
+
+
+class Signals:
+    """Each sensor's latest sample as a line of bars."""
+
+    def __init__(self, trace: bool = True) -> None:
+        self._trace: list[float] | None = [] if trace else None
+        self._first: np.ndarray | None = None
+        self._full_scale = 1023.0
+
+    def lines(self, samples: dict[str, Sample]) -> list[Text]:
+        return [Text(f"{source:<11}{self._line(sample)}") for source, sample in sorted(samples.items())]
+
+    def _line(self, sample: Sample) -> str:
+        if sample.source == "fsr":
+            self._full_scale = max(self._full_scale, float(sample.values.max()))
+            strips = [bars(strip) for strip in sample.values.reshape(-1, 16) / self._full_scale]
+            return f"\n{'':<11}".join(" ".join(strips[start : start + 4]) for start in range(0, len(strips), 4))
+        if sample.source == "leap":
+            palm, tips = sample.values[:3], sample.values[9:].reshape(5, 6)[:, :3]
+            return f"{bars(np.linalg.norm(tips - palm, axis=1) / 120)} fingers" if palm.any() else "no hand in view"
+        if self._trace is None:
+            return "streaming"
+        # Paper B's feedback: how unlike the first picture this one is. A plateau is a steady hold.
+        picture = sample.values.ravel() - sample.values.mean()
+        picture /= np.linalg.norm(picture) or 1
+        self._first = picture if self._first is None else self._first
+        self._trace = [*self._trace, 1 - float(picture @ self._first)][-TRACE_POINTS:]
+        return f"{bars(np.array(self._trace) / max(*self._trace, 0.1))} 1 - r = {self._trace[-1]:.2f}"
+
+
+@contextlib.contextmanager
+def guiding(console: Console, trace: bool = True, bell: bool = True) -> Iterator[Callable[[Moment], None]]:
+    signals, last = Signals(trace), None
+
+    def show(moment: Moment) -> None:
+        nonlocal last
+        prompt: Prompt = moment.prompt
+        words = f"Repetition {prompt.repetition}: {prompt.words()}"
+        if prompt is not last:
+            last = prompt
+            if not console.is_terminal:
+                console.out(f"{words} ({prompt.seconds:g} s)", highlight=False)
+            elif bell and prompt.phase in ("move", "return"):
+                console.bell()
+        if console.is_terminal:
+            title = Text(f"{words}  {math.ceil(moment.left_s)}", "bold green" if prompt.phase == "hold" else "bold")
+            live.update(Group(title, ProgressBar(1, moment.done, 60), Text(), *signals.lines(moment.samples)))
+
+    with Live(console=console, transient=True, refresh_per_second=10, redirect_stdout=False) as live:
+        yield show
+
+
+@contextlib.contextmanager
+def fitting(console: Console) -> Iterator[Callable[[int, int], None]]:
+    with Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False) as live:
+        yield lambda done, total: live.update(
+            Group(Text("Fitting, and checking on held-out repetitions"), ProgressBar(total, done, 60)), refresh=True
+        )
+
+
+def print_verdict(console: Console, verdict: Verdict) -> None:
+    console.print(Text(verdict.headline, _STYLES[verdict.result]))
+    table = Table("Grip", "Recognised", "Acted on", "Taken for", box=None, pad_edge=False)
+    for place, (label, counts) in enumerate(zip(verdict.labels, verdict.confusion, strict=True)):
+        shares = counts / max(counts.sum(), 1)
+        taken = [
+            f"{verdict.labels[it]} {shares[it]:.0%}"
+            for it in np.argsort(-shares)
+            if it != place and shares[it] >= 0.005
+        ]
+        cells = label, f"{verdict.label_accuracy[label]:.0%}", f"{verdict.label_response[label]:.0%}", ", ".join(taken)
+        table.add_row(*map(Text, cells))
+    console.print(Text(), table, Text())
+    lines = [
+        f"Accuracy        {verdict.accuracy:.1%} on held-out repetitions ({verdict.repetitions} recorded)",
+        f"Response        {verdict.response:.1%} of the time in a grip, that grip is acted on",
+        f"Wrong movement  {verdict.wrong_movement:.1%} of the time, another one is",
+    ]
+    if channels := verdict.channels:
+        lines.append(f"Channels        {len(channels)}" + f": {' '.join(channels)}" * (len(channels) <= 16))
+    if len(verdict.sensors) > 1:
+        lines.append(f"Driving         {' + '.join(verdict.driving)}")
+        lines += [f"  {accuracy:>6.1%}  {team}" for team, accuracy in verdict.sensors.items()]
+    for line in (*lines, *(["", *verdict.advice] if verdict.advice else [])):
+        console.print(Text(line), soft_wrap=True)

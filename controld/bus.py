@@ -1,0 +1,71 @@
+"""ZeroMQ sockets under run_dir. Each message is one frame, its topic and then msgpack: CONFLATE needs that."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import zmq
+
+Socket = zmq.Socket[bytes]
+
+
+class Topic(NamedTuple):
+    endpoint: str
+    prefix: bytes
+    newest_only: bool = False
+
+
+TOPICS = {
+    # Sample or Trouble, from each sensor's process
+    "fsr": Topic("fsr", b"fsr ", newest_only=True),
+    "ultrasound": Topic("ultrasound", b"ultrasound ", newest_only=True),
+    "leap": Topic("leap", b"leap ", newest_only=True),
+    # From the classifier. Subscribing to snapshots makes it send one.
+    "step": Topic("decisions", b"step "),
+    "snapshot": Topic("decisions", b"snapshot "),
+    "direction": Topic("decisions", b"direction "),
+}
+REQUESTS = "requests"
+
+
+def address(run_dir: Path, endpoint: str) -> str:
+    return f"ipc://{run_dir / endpoint}"
+
+
+def new_socket(kind: int) -> Socket:
+    socket: Socket = zmq.Context.instance().socket(kind)
+    socket.linger = 0
+    socket.reconnect_ivl = 25
+    socket.reconnect_ivl_max = 200
+    return socket
+
+
+def bind(run_dir: Path, endpoint: str, kind: int) -> Socket:
+    """A second bind would succeed silently, so only the holder of the service's lock may call this."""
+    socket = new_socket(kind)
+    socket.bind(address(run_dir, endpoint))
+    return socket
+
+
+def subscribe(run_dir: Path, *topics: str) -> Socket:
+    """The topics must share an endpoint."""
+    socket = new_socket(zmq.SUB)
+    socket.conflate = TOPICS[topics[0]].newest_only
+    for topic in topics:
+        socket.subscribe(TOPICS[topic].prefix)
+    socket.connect(address(run_dir, TOPICS[topics[0]].endpoint))
+    return socket
+
+
+def publish(socket: Socket, topic: str, payload: bytes) -> None:
+    socket.send(TOPICS[topic].prefix + payload)
+
+
+def receive(socket: Socket) -> bytes:
+    return socket.recv().partition(b" ")[2]
+
+
+def waiting(socket: Socket) -> bool:
+    return bool(socket.get(_EVENTS) & 1)  # type: ignore[operator]
+
+
+_EVENTS = int(zmq.EVENTS)

@@ -1,0 +1,42 @@
+"""Talks to the running service."""
+
+import fcntl
+import time
+from pathlib import Path
+
+import msgspec
+import zmq
+
+from controld import bus
+from controld.errors import Failure
+from controld.requests import Call, Reply, Request, Status
+
+LOCK = "lock"
+
+
+def is_running(run_dir: Path) -> bool:
+    try:
+        with (run_dir / LOCK).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    except PermissionError as error:
+        raise Failure(f"This user may not reach the service in {run_dir}. Run the command with sudo.") from error
+    return False
+
+
+def ask(run_dir: Path, request: Request, timeout_s: float = 5.0) -> Status:
+    """Raises Failure if the service is not there, or refuses."""
+    if not is_running(run_dir):
+        raise Failure("The service is not running. Start it with: sudo systemctl start controld (or: controld run)")
+    with bus.new_socket(zmq.REQ) as socket:
+        socket.connect(bus.address(run_dir, bus.REQUESTS))
+        socket.send(msgspec.msgpack.encode(Call(request, time.monotonic() + timeout_s)))
+        if not socket.poll(round(1000 * timeout_s)):
+            raise Failure("The service does not answer. See why with: journalctl -u controld")
+        reply = msgspec.msgpack.decode(socket.recv(), type=Reply)
+    if reply.refusal:
+        raise Failure(reply.refusal)
+    return reply.status

@@ -1,0 +1,23 @@
+"""msgpack for our structs. An array travels as [dtype, shape, bytes], which any msgpack reader can unpack."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+
+def _pack_array(array: np.ndarray) -> tuple[str, tuple[int, ...], bytes] | float:
+    return (array.dtype.str, array.shape, array.tobytes()) if array.ndim else array.item()
+
+
+def _unpack_array(_: type, packed: Any) -> np.ndarray:
+    dtype, shape, data = packed
+    return np.ndarray(shape, dtype, data)
+
+
+encode = msgspec.msgpack.Encoder(enc_hook=_pack_array).encode
+
+
+def decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
+    """The arrays that it gives are read-only."""
+    return msgspec.msgpack.Decoder(kind, dec_hook=_unpack_array)

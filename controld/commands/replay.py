@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import click
+
+from controld.cli import FILE, inputs_argument, json_option, print_json
+from controld.errors import Failure, InputError
+
+
+@click.command()
+@inputs_argument
+@click.option("--profile", "profile_path", type=FILE, help="Needed for tables. A recording brings its own.")
+@click.option("--decisions", type=FILE, help="Write a CSV row for each sample to this file.")
+@click.option("--verify", is_flag=True, help="Check that today's code gives a recording's decisions.")
+@click.option("--real-time", is_flag=True, help="Play it through the twins and the real processes.")
+@json_option
+def command(
+    inputs: tuple[Path, ...],
+    profile_path: Path | None,
+    decisions: Path | None,
+    verify: bool,
+    real_time: bool,
+    as_json: bool,
+) -> None:
+    """Run the controller over tables or recordings."""
+    if verify and (profile_path or decisions or real_time):
+        raise InputError("--verify uses the recording's own profile and writes nothing. Give it without the others.")
+    if decisions and decisions.resolve() in [path.resolve() for path in (*inputs, profile_path) if path]:
+        raise InputError(f"{decisions} is an input, and would be overwritten. Choose another name.")
+    if verify:
+        _verify(inputs, as_json)
+        return
+
+    from controld.profile import read_profile
+    from controld.replaying.summary import describe, summarise
+
+    profile = read_profile(profile_path) if profile_path else None
+    if real_time:
+        from controld.replaying.real_time import replay_in_real_time as replay
+    else:
+        from controld.replaying.fast import replay  # type: ignore[assignment]
+    summary = summarise(replay(inputs, profile), decisions, inputs)
+    if as_json:
+        print_json(summary)
+    else:
+        click.echo(describe(summary))
+
+
+def _verify(inputs: tuple[Path, ...], as_json: bool) -> None:
+    from msgspec.structs import asdict
+
+    from controld.replaying.verify import verify
+
+    result = verify(inputs)
+    if as_json:
+        print_json({"verified": not result.differences, **asdict(result)})
+    elif not result.differences:
+        click.echo(f"Verified: all {result.checked} steps give the recorded decisions.")
+    if result.gaps:
+        click.echo(f"Steps were lost in {result.gaps} gaps; {result.unchecked} more could not be checked.", err=True)
+    if result.differences:
+        raise Failure(
+            f"{result.differences} of {result.checked} decisions differ. {result.first_difference} "
+            "Replay it with the release that recorded it."
+        )

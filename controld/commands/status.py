@@ -1,0 +1,54 @@
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from controld.cli import config_option, json_option, print_json
+
+if TYPE_CHECKING:
+    from controld.requests import Status
+
+_STATES = {
+    "ready": "Ready: the hand obeys the wearer.",
+    "waiting": "Waiting: the hand moves again once the wearer has relaxed.",
+    "paused": "Paused: the hand is stopped for a calibration or a test.",
+    "fault": "Stopped by a fault.",
+    "recalibrate": "Recalibrate: the wearer is not being understood.",
+}
+
+
+@click.command()
+@config_option
+@json_option
+def command(config_path: Path, as_json: bool) -> None:
+    """Show how the service is, and what to do about any fault."""
+    from controld.client import ask
+    from controld.config import read_config
+    from controld.requests import GetStatus
+
+    status = ask(read_config(config_path).run_dir, GetStatus())
+    if as_json:
+        print_json(status)
+    else:
+        click.echo("\n".join(_lines(status)))
+
+
+def _lines(status: "Status") -> Iterator[str]:
+    yield _STATES[status.state]
+    yield from (f"  ! {fault.message}" for fault in status.faults)
+    yield ""
+    for name, sensor in status.sensors.items():
+        parts = [f"fault ({sensor.fault.code})" if sensor.fault else "driving" if sensor.driving else "streaming"]
+        if sensor.used:
+            parts.append(f"{len(sensor.used)} channels" + (f": {' '.join(sensor.used)}" * (len(sensor.used) <= 16)))
+        if sensor.failed:
+            parts.append(f"failed: {' '.join(sensor.failed)}")
+        yield f"{name:<11}{'; '.join(parts)}"
+    hand = f"{status.hand}; {status.command.action}; {status.closure:.0%} closed" + "; holding" * status.holding
+    unplugged = any(fault.code == "hand" for fault in status.faults)
+    yield f"{'hand':<11}{'not connected' if unplugged else hand if status.hand else 'none configured'}"
+    yield f"{'wearer':<11}{status.wearer}"
+    accuracy = "" if status.accuracy is None else f"; {status.accuracy:.0%} right in calibration"
+    yield f"{'profile':<11}" + (f"{status.profile}; {', '.join(status.labels)}{accuracy}" if status.profile else "none")
+    yield from (f"\nNote: {notice.message}" for notice in status.notices)

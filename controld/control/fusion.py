@@ -1,0 +1,24 @@
+"""One answer from the latest readings of several sensors."""
+
+from collections.abc import Mapping, Sequence
+
+from controld.sources.source import Reading, Source
+
+MAX_LEAD = 2.0  # in usual margins, so that one overconfident sensor cannot drown the others
+
+
+def fuse(team: Sequence[str], readings: Mapping[str, Reading], sources: Mapping[str, Source]) -> Reading:
+    """The summed scores name the label. Some member's gate must accept it, and none may accept another."""
+    if len(team) == 1:
+        return readings[team[0]]
+    members = [readings[source] for source in team]
+    leads = [
+        [max((score - max(member.scores)) / sources[source].gate.usual_margin, -MAX_LEAD) for score in member.scores]
+        for source, member in zip(team, members, strict=True)
+    ]
+    scores = [sum(column) for column in zip(*leads, strict=True)]
+    best = scores.index(max(scores))
+    sure = [member for member in members if member.accepted]
+    accepted = bool(sure) and all(member.best == best for member in sure)
+    effort = sum(member.effort for member in sure) / len(sure) if accepted else 0.0
+    return Reading(max(member.time for member in members), None, best, scores, accepted, effort)

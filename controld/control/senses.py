@@ -1,0 +1,72 @@
+"""Which sensors are fresh and healthy, and which of them drive the hand."""
+
+import math
+
+from controld import faults
+from controld.control.fusion import fuse
+from controld.errors import InputError
+from controld.faults import Fault
+from controld.messages import Trouble
+from controld.profile import Profile
+from controld.settings import Settings
+from controld.sources.source import STALE_AFTER_S, Context, Reading, Source
+from drivers.sensor import Sample
+
+Team = tuple[str, ...]
+
+
+class Senses:
+    def __init__(self, settings: Settings, profile: Profile | None) -> None:
+        self.readings = {source: Reading(-math.inf, faults.stale(source)) for source in settings.sources}
+        self.sources: dict[str, Source] = {}
+        self.teams: list[Team] = []
+        if profile:
+            self.teams = [team for team in profile.teams if set(team) <= set(settings.sources)]
+            if not self.teams:
+                raise InputError(
+                    f"The profile needs {' and '.join(profile.teams[0])} data, and here there is only "
+                    f"{' and '.join(settings.sources) or 'a hand'}. Use the matching profile, or calibrate again."
+                )
+            sensitivities = [profile.tuning.sensitivities.get(label, 1.0) for label in profile.labels]
+            context = Context(profile.actions, sensitivities, settings)
+            present = [source for source in settings.sources if source in profile.sources]
+            self.sources = {source: profile.sources[source].start(context) for source in present}
+
+    def age(self, now: float) -> None:
+        for source, reading in self.readings.items():
+            if now - reading.time > STALE_AFTER_S and reading.time > -math.inf:
+                self.readings[source] = Reading(-math.inf, faults.stale(source))
+
+    def stale_at(self) -> float:
+        return min([it.time for it in self.readings.values() if it.time > -math.inf], default=math.inf) + STALE_AFTER_S
+
+    def hear(self, trouble: Trouble) -> None:
+        self.readings[trouble.source] = Reading(-math.inf, Fault("device", trouble.message))
+
+    def read(self, sample: Sample, now: float, resting: bool) -> bool:
+        """False for a sample that is too old to act on, or from a clock that cannot be ours."""
+        if not abs(now - sample.time) <= STALE_AFTER_S:
+            return False
+        source = self.sources.get(sample.source)
+        reading = source.read(sample, resting) if source else Reading(sample.time)
+        reading.time = min(reading.time, now)
+        self.readings[sample.source] = reading
+        return True
+
+    def choose(self, current: Team, resting: bool) -> Team:
+        """The best team that works. A better one that comes back takes over only at rest."""
+        if current and not resting and self._works(current):
+            return current
+        for team in self.teams:
+            if self._works(team):
+                return team
+        # All that is left may be a Leap with no hand in view, which means rest.
+        return next((team for team in self.teams if not any(self.readings[it].fault for it in team)), ())
+
+    def fused(self, team: Team) -> Reading:
+        if len(team) > 1 and not self._works(team):
+            return Reading(max(self.readings[source].time for source in team))
+        return fuse(team, self.readings, self.sources)
+
+    def _works(self, team: Team) -> bool:
+        return not any(self.readings[source].fault or self.readings[source].best is None for source in team)

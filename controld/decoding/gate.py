@@ -1,0 +1,26 @@
+"""Rejects what is uncertain, and what is unlike the calibration."""
+
+import math
+
+from msgspec import Struct
+
+from controld.decoding.decoder import Judgement
+
+
+class Gate(Struct, frozen=True):
+    """The defaults let everything through."""
+
+    min_certainty: float = -math.inf
+    max_distance: float = math.inf
+    max_novelty: float = math.inf
+    usual_novelty: float = math.inf
+    """What nearly all held-out samples stayed under. Above it, a single sensor may be to blame."""
+    usual_margin: float = 1.0
+    """The best score's usual lead, which puts different sensors' scores on one scale."""
+
+    def accepts(self, judgement: Judgement, sensitivity: float = 1.0) -> bool:
+        return (
+            judgement.certainty * sensitivity >= self.min_certainty
+            and judgement.distance <= self.max_distance * sensitivity
+            and judgement.novelty <= self.max_novelty
+        )

@@ -1,0 +1,75 @@
+"""The recorder's process. It wakes once a second, and nothing that goes wrong here reaches the hand."""
+
+import contextlib
+import time
+from pathlib import Path
+
+from controld.client import ask
+from controld.config import Config
+from controld.errors import Failure
+from controld.faults import Fault
+from controld.feed import Feed
+from controld.messages import Snapshot, Step
+from controld.processes.life import Life, log
+from controld.recordings.keeping import keep_incident, next_segment, segment_limit_bytes, spare_bytes
+from controld.recordings.tape import Tape
+from controld.requests import Flag, Notice
+from controld.store import Store
+
+WAKE_EVERY_S = 1.0
+RETRY_AFTER_S = 5.0
+INCIDENT_PRESSES = 3
+
+
+def run_recorder(life: Life, config: Config) -> None:
+    with Feed(config.run_dir) as feed, contextlib.closing(Recorder(config, feed)) as recorder:
+        while life.goes_on():
+            life.sleep(WAKE_EVERY_S)
+            recorder.pump()
+        # The classifier has gone, but its last steps may still be on their way.
+        recorder.pump(0.05)
+
+
+class Recorder:
+    def __init__(self, config: Config, feed: Feed) -> None:
+        self._config, self._store = config, Store(config.state_dir)
+        self._tape = Tape(feed, self._new_path, config.recording.segment_s)
+        self._wearer = self._store.wearer()
+        self._retry_at: float | None = None
+
+    def pump(self, timeout_s: float = 0.0) -> None:
+        tape, settings = self._tape, self._config.recording
+        try:
+            for message in tape.pump(timeout_s):
+                if isinstance(message, Step):
+                    self._see(message)
+            full = tape.writer and (
+                tape.writer.size() > segment_limit_bytes(settings) or spare_bytes(self._store, settings) < 0
+            )
+            if full or (self._retry_at is not None and time.monotonic() >= self._retry_at):
+                self._retry_at = None
+                tape.cut()
+        except OSError as error:
+            self._retry_at = time.monotonic() + RETRY_AFTER_S
+            message = (
+                f"Nothing is being recorded: {(error.strerror or str(error)).lower()}. "
+                f"Free some space in {self._config.state_dir}, or check its disk. The hand is not affected."
+            )
+            with contextlib.suppress(Failure):
+                ask(self._config.run_dir, Notice(Fault("recorder", message), 2 * RETRY_AFTER_S), WAKE_EVERY_S)
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._tape.close()
+
+    def _new_path(self, snapshot: Snapshot) -> Path | None:
+        self._wearer = snapshot.wearer
+        resting = self._retry_at is not None and time.monotonic() < self._retry_at
+        if resting or not self._config.recording.enabled:
+            return None
+        return next_segment(self._store, self._config.recording, snapshot.wearer)
+
+    def _see(self, step: Step) -> None:
+        if isinstance(step.event, Flag) or step.decision.presses == INCIDENT_PRESSES:
+            note = step.event.note if isinstance(step.event, Flag) else "Flagged by the wearer, with the button."
+            log(f"Kept an incident in {keep_incident(self._store, self._wearer, step.now, note)}.")

@@ -1,0 +1,139 @@
+"""The live controller: it commands the hand, publishes each step, and answers requests."""
+
+import os
+import time
+from pathlib import Path
+
+from controld import bus, codec, faults
+from controld.config import Config
+from controld.control.controller import Controller
+from controld.control.status import status_of
+from controld.errors import InputError
+from controld.faults import Fault
+from controld.messages import Direction, Event, Snapshot, Step
+from controld.processes.journal import Journal
+from controld.processes.life import log
+from controld.profile import profile_bytes, read_profile
+from controld.requests import Assume, Call, Demonstrate, GetStatus, Notice, Pause, Reload, Reply, Request, Sound, Status
+from controld.settings import Settings
+from controld.store import Store, Stored, require_wearable
+from drivers.hands.hand import STOP, Feedback, Hand
+
+GIVEN_PROFILE = "profile"  # in run_dir: a copy of --profile, until another is installed
+REPEAT_S = 1.0
+STARTING_S = 2.0
+_SIGNALS = {"paused": "waiting"}
+
+
+class Service:
+    def __init__(self, config: Config, settings: Settings, hand: Hand | None, decisions: bus.Socket) -> None:
+        self.controller = Controller(settings)
+        self._config, self._hand, self._decisions = config, hand, decisions
+        self._store, self._journal = Store(config.state_dir), Journal()
+        self._number, self._run, self._started_at = 0, 0, time.monotonic()
+        self._told, self._told_at = ("", ""), 0.0
+        self._profile_path = ""
+        self._profile_bytes: bytes | None = None
+        self._profile_trouble: Fault | None = None
+        self._notices: dict[Fault, float] = {}
+        self._pause_setups: dict[str, tuple[int, ...]] | None = None
+        self._wearer = self._store.wearer()
+        try:
+            given = config.run_dir / GIVEN_PROFILE
+            self._load(Stored(Path("--profile"), read_profile(given)) if given.exists() else self._store.active())
+        except InputError as error:
+            self._load(None)
+            self._profile_trouble = Fault("profile", str(error))
+
+    def step(self, event: Event) -> None:
+        now = time.monotonic()
+        decision = self.controller.step(event, now)
+        if self._hand:
+            self._hand.command(decision.command, now)
+        bus.publish(self._decisions, "step", codec.encode(Step(self._number, now, event, decision)))
+        self._number += 1
+        if (decision.state, decision.fault) != self._told or now - self._told_at >= REPEAT_S:
+            self._told, self._told_at = (decision.state, decision.fault), now
+            self._tell(decision.state, now)
+
+    def hear(self, feedback: Feedback) -> None:
+        state = self.controller.state
+        # Most replies come from a hand that stands still, and change nothing.
+        if feedback.button is not None or (feedback, STOP) != (state.hand, state.command):
+            self.step(feedback)
+
+    def answer(self, call: Call) -> Reply:
+        try:
+            if time.monotonic() < call.expires_at:
+                self._carry_out(call.request)
+        except InputError as error:
+            return Reply(self._status(), str(error))
+        return Reply(self._status())
+
+    def publish_snapshot(self) -> None:
+        settings, state = self.controller.settings, self.controller.save()
+        times = time.monotonic(), time.time()
+        snapshot = Snapshot(self._run, self._number, *times, self._wearer, settings, self._profile_bytes, state)
+        bus.publish(self._decisions, "snapshot", codec.encode(snapshot))
+
+    def _carry_out(self, request: Request) -> None:
+        if isinstance(request, Reload):
+            if self._hand:
+                self._hand.command(STOP, time.monotonic())
+            self._load(self._store.active())
+            (self._config.run_dir / GIVEN_PROFILE).unlink(missing_ok=True)
+        elif isinstance(request, Sound):
+            self._direct(request.name)
+        elif isinstance(request, Notice):
+            self._notices[request.fault] = time.monotonic() + request.seconds
+        elif isinstance(request, Assume):
+            if self._hand:
+                self._hand.assume(request.grip)
+        elif not isinstance(request, GetStatus):
+            if isinstance(request, Pause) and request.setups != self._pause_setups:
+                self._pause_setups, self._told_at = request.setups, 0.0
+            self.step(request)
+            state = self.controller.state
+            if isinstance(request, Demonstrate) and not (state.may_demonstrate and state.now < state.paused_until):
+                raise InputError("The hand may be holding something, or is not paused. Open it fully, then try again.")
+
+    def _load(self, stored: Stored | None) -> None:
+        profile = stored.profile if stored else None
+        if profile:
+            require_wearable(profile)
+        self.controller.load(profile)
+        self._profile_path, self._profile_trouble = (str(stored.path), stored.notice) if stored else ("", None)
+        self._profile_bytes = profile_bytes(profile) if profile else None
+        self._wearer = profile.wearer.id if profile else self._store.wearer()
+        self._run, self._told_at = int.from_bytes(os.urandom(4)), 0.0
+        self.publish_snapshot()
+        if stored:
+            log(f"Using the profile {stored.path}.")
+
+    def _tell(self, state: str, now: float) -> None:
+        status = self._status()
+        troubles = [*status.faults, *status.notices]
+        # Sensors take a moment to start, and that is no fault.
+        if now - self._started_at < STARTING_S:
+            troubles = [fault for fault in troubles if fault.code not in ("stale", "hand")]
+            state = "waiting" if state == "fault" else state
+        self._direct(_SIGNALS.get(state, state))
+        self._journal.update(troubles, now)
+
+    def _direct(self, signal: str) -> None:
+        state, profile = self.controller.state, self.controller.profile
+        setups = {source: model.setup for source, model in profile.sources.items()} if profile else {}
+        if self._pause_setups is not None and state.now < state.paused_until:
+            setups = self._pause_setups
+        bus.publish(self._decisions, "direction", codec.encode(Direction(signal, setups)))
+
+    def _status(self) -> Status:
+        status, now = status_of(self.controller), time.monotonic()
+        self._notices = {fault: until for fault, until in self._notices.items() if until > now}
+        status.notices += self._notices
+        if trouble := self._profile_trouble:
+            status.faults = [trouble if fault == faults.NO_PROFILE else fault for fault in status.faults]
+            status.notices += [] if trouble in status.faults else [trouble]
+        status.hand = str(self._config.hand.__struct_config__.tag) if self._config.hand else ""
+        status.wearer, status.profile = self._wearer, self._profile_path
+        return status

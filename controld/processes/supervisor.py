@@ -1,0 +1,105 @@
+"""Starts the service's processes, replaces dead and hung ones, and feeds systemd's watchdog."""
+
+import fcntl
+import gc
+import os
+import signal
+import time
+from functools import partial
+from pathlib import Path
+
+from controld.client import LOCK
+from controld.config import Config
+from controld.control.intent import REST_TO_UNLATCH_S
+from controld.errors import InputError
+from controld.installing import check_fit
+from controld.processes.child import SIGNALS, Child
+from controld.processes.classifier import run_classifier
+from controld.processes.life import Heartbeat, Life, log
+from controld.processes.notify import Notifier
+from controld.processes.sensor import run_sensor
+from controld.processes.service import GIVEN_PROFILE
+from controld.profile import profile_bytes, read_profile
+from controld.settings import Settings
+from controld.storage import hand_over, make_folder
+
+LOOK_EVERY_S = 0.4
+LOCK_PATIENCE_S = 0.6
+
+
+def supervise(config: Config, profile_path: Path | None) -> None:
+    settings = Settings.of(config)
+    if not (settings.sources or config.hand):
+        raise InputError("The configuration has no sensor and no hand. Add an [fsr] table, or run: controld setup")
+    profile = read_profile(profile_path) if profile_path else None
+    if profile:
+        check_fit(config, profile)
+
+    os.umask(0o077)
+    _lock(make_folder(config.run_dir))
+    make_folder(config.state_dir)
+    given = config.run_dir / GIVEN_PROFILE
+    given.unlink(missing_ok=True)
+    if profile:
+        given.write_bytes(profile_bytes(profile))
+
+    # A new classifier sends stop at once. It is kept waiting only after one that died too young to start a movement.
+    classifier = Child("classifier", partial(run_classifier, config=config, settings=settings), 1.0, REST_TO_UNLATCH_S)
+    sensors = [Child(source, partial(run_sensor, config=config, source=source), 4.0) for source in settings.sources]
+    recorder = Child("recorder", partial(_run_recorder, config=config), 60.0)
+    notifier, life = Notifier(), Life(Heartbeat(), *SIGNALS)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    # Collections would write to the pages that the children share.
+    gc.freeze()
+    try:
+        _watch(life, classifier, [*sensors, recorder], notifier)
+    finally:
+        notifier.send("STOPPING=1")
+        for children in ([classifier], [*sensors, recorder]):
+            for child in children:
+                child.ask_to_stop()
+            for child in children:
+                child.reap(1.0)
+        given.unlink(missing_ok=True)
+        log("Stopped.")
+
+
+def _watch(life: Life, classifier: Child, others: list[Child], notifier: Notifier) -> None:
+    children, ready = [classifier, *others], False
+    watching_since = looked_at = time.monotonic()
+    while life.goes_on():
+        now = time.monotonic()
+        # If the whole host stalled, the children's silence proves nothing.
+        if now - looked_at > 2 * LOOK_EVERY_S:
+            watching_since = now
+        looked_at = now
+        for child in children:
+            child.tend(now, watching_since)
+        if classifier.is_beating(now):
+            notifier.send("WATCHDOG=1" if ready else "READY=1")
+            ready = True
+        waits_s = [child.start_at - now for child in children if not child.pid]
+        life.sleep(min([LOOK_EVERY_S if ready else 0.05, *waits_s]))
+
+
+def _run_recorder(life: Life, config: Config) -> None:
+    # Imported here, so that the hand does not wait for it.
+    from controld.processes.recorder import run_recorder
+
+    run_recorder(life, config)
+
+
+def _lock(run_dir: Path) -> None:
+    """Children inherit it, so it is free only when the last of them has gone."""
+    lock = os.open(run_dir / LOCK, os.O_RDONLY | os.O_CREAT, 0o600)
+    hand_over(run_dir / LOCK)
+    deadline = time.monotonic() + LOCK_PATIENCE_S
+    while True:
+        try:
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                raise InputError(
+                    f"Another controld is already running in {run_dir}. See it with controld status, or stop it first."
+                ) from None
+            time.sleep(0.02)

@@ -1,0 +1,91 @@
+"""A recording's files: MCAP, holding the bus's messages. Each begins with a snapshot, and so replays alone."""
+
+import os
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from mcap.exceptions import McapError
+from mcap.records import Header, Message
+from mcap.stream_reader import StreamReader
+from mcap.writer import IndexType, Writer
+from zstandard import ZstdError
+
+from controld import codec
+from controld.errors import InputError
+from controld.messages import Snapshot, Step
+from controld.storage import create, sync_folder
+
+FORMAT, VERSION = "controld", 1
+MAX_RECORD_BYTES = 1 << 29
+
+decode = codec.decoder(Snapshot | Step).decode
+
+
+class SegmentWriter:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._file = create(path)
+        self._mcap = Writer(self._file, index_types=IndexType.CHUNK)
+        self._mcap.start(f"{FORMAT}.{VERSION}")
+        self._channels = {
+            kind: self._mcap.register_channel(kind.__name__.lower(), "msgpack", 0) for kind in (Snapshot, Step)
+        }
+        sync_folder(path.parent)
+
+    def write(self, message: Snapshot | Step, payload: bytes) -> None:
+        time_ns = round(message.now * 1e9)
+        self._mcap.add_message(self._channels[type(message)], time_ns, payload, time_ns, message.number % 2**32)
+
+    def sync(self) -> None:
+        """Left to itself, mcap writes nothing for minutes at our rates."""
+        self._mcap.flush()
+        os.fdatasync(self._file.fileno())
+
+    def size(self) -> int:
+        return self._file.tell()
+
+    def close(self) -> None:
+        with self._file:
+            self._mcap.finish()  # type: ignore[no-untyped-call]
+            self._file.flush()
+            os.fdatasync(self._file.fileno())
+
+    def abandon(self) -> None:
+        """After a failed write, when nothing more can be flushed."""
+        self._file.raw.close()  # type: ignore[attr-defined]
+
+
+def is_recording(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() == ".mcap"
+
+
+def segments_of(path: Path) -> list[Path]:
+    segments = sorted(path.rglob("*.mcap"), key=lambda it: (it.parent, len(it.name), it)) if path.is_dir() else [path]
+    if not segments:
+        raise InputError(f"There is no recording (no .mcap file) in {path}. Name a recording's folder, or a table.")
+    return segments
+
+
+def read_segment(path: Path) -> Iterator[Snapshot | Step]:
+    """In file order. A torn tail, as a power cut leaves, ends it."""
+    with path.open("rb") as file:
+        if not b"\x89MCAP0\r\n".startswith(file.read(8)):
+            raise InputError(f"{path} is not a recording. Give one that controld made.")
+        file.seek(0)
+        try:
+            for record in StreamReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES).records:
+                if isinstance(record, Message):
+                    yield decode(record.data)
+                elif isinstance(record, Header) and record.profile != f"{FORMAT}.{VERSION}":
+                    later = record.profile.startswith(f"{FORMAT}.")
+                    cause = "a later controld. Upgrade this one" if later else "another program. Give one of controld's"
+                    raise InputError(f"{path} was recorded by {cause}.")
+        except (McapError, ZstdError, ValueError, OverflowError, MemoryError, struct.error, msgspec.DecodeError):
+            return
+
+
+def read_recording(path: Path) -> Iterator[Snapshot | Step]:
+    for segment in segments_of(path):
+        yield from read_segment(segment)

@@ -1,0 +1,113 @@
+"""What other programs may ask of the running service, and its answers. Free of NumPy, to keep `status` quick."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from controld.faults import Fault
+from drivers.hands.hand import STOP, Command
+
+Seconds = Annotated[float, Meta(gt=0, le=600)]
+
+
+class GetStatus(Struct, tag="status", frozen=True):
+    pass
+
+
+class Pause(Struct, tag="pause", frozen=True):
+    """Stops the hand. It expires, so that control comes back if its sender dies; send it again to extend it."""
+
+    seconds: Seconds
+    setups: dict[str, tuple[int, ...]] | None = None
+    """How the sensors are set meanwhile, if not as the profile says. One that is not listed sets itself."""
+
+
+class Resume(Struct, tag="resume", frozen=True):
+    pass
+
+
+class Cue(Struct, tag="cue", frozen=True):
+    """Labels the coming samples in recordings, until the next cue or for `seconds`."""
+
+    label: str
+    repetition: int
+    seconds: Seconds
+    position: str = ""
+    redo: bool = False
+    """Earlier holds with this label and repetition no longer count."""
+
+
+class Sound(Struct, tag="sound", frozen=True):
+    name: str
+    """One of "cue", "done" and "failed"."""
+
+
+class Demonstrate(Struct, tag="demonstrate", frozen=True):
+    """Moves the hand during a pause that began with nothing held."""
+
+    action: str
+    seconds: Annotated[float, Meta(gt=0, le=5)]
+
+
+class Assume(Struct, tag="assume", frozen=True):
+    """Tells a hand that cannot report its grip which one it is in."""
+
+    grip: str
+
+
+class Reload(Struct, tag="reload", frozen=True):
+    """Take up the stored profile that is now active."""
+
+
+class Flag(Struct, tag="flag", frozen=True):
+    """Keep the recording around this moment as an incident."""
+
+    note: Annotated[str, Meta(max_length=2000)] = ""
+
+
+class Notice(Struct, tag="notice", frozen=True):
+    """Another process's trouble, for status to show."""
+
+    fault: Fault
+    seconds: Seconds
+
+
+Request = GetStatus | Pause | Resume | Cue | Sound | Demonstrate | Assume | Reload | Flag | Notice
+
+
+class Call(Struct, frozen=True):
+    request: Request
+    expires_at: float
+    """On the monotonic clock. A request that outlived its sender's patience is not carried out."""
+
+
+class SensorStatus(Struct, kw_only=True):
+    fault: Fault | None
+    driving: bool
+    used: list[str] = []
+    failed: list[str] = []
+
+
+class Status(Struct, kw_only=True):
+    state: str
+    """One of "ready", "waiting" (for rest), "paused", "fault" and "recalibrate"."""
+    faults: list[Fault]
+    """What stops the hand."""
+    notices: list[Fault]
+    sensors: dict[str, SensorStatus]
+    command: Command = STOP
+    accepted: str = ""
+    closure: float = 1.0
+    holding: bool = True
+    hand: str = ""
+    """The model, or nothing if none is configured."""
+    wearer: str = ""
+    labels: list[str] = []
+    accuracy: float | None = None
+    profile: str = ""
+    """Where it came from, or nothing if there is none."""
+
+
+class Reply(Struct):
+    status: Status
+    refusal: str = ""
