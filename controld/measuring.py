@@ -65,7 +65,7 @@ class Measurement:
             found |= {key: getattr(self._signal, key) for key in keys}
         found["opposed"] = opposed = self._list_grips("across the palm", switches, [])
         found["unopposed"] = []
-        if _ask("Does the thumb have a second position, at the side?"):
+        if len(opposed) < len(GRIPS) and _ask("Does the thumb have a second position, at the side?"):
             found["unopposed"] = self._list_grips("to the side", switches, opposed)
         if len(opposed) > 1 and len(found["unopposed"]) > 1:
             self._switch(self._signal)

@@ -23,6 +23,12 @@ def switching_signal(settings: "TwoSiteSettings") -> list[tuple[float, tuple[flo
     return [(settings.switch_s, (settings.switch_v, settings.switch_v)), pause]
 
 
+def switching_s(settings: "TwoSiteSettings") -> float:
+    """The longest wait from asking an open hand for its next grip until it starts to close."""
+    wait_s = settings.switch_window_s if settings.switch == "open-open" else SWITCH_AFTER_S
+    return wait_s + sum(seconds for seconds, _ in switching_signal(settings))
+
+
 class Electrodes:
     """A hand may take a switching signal for open, so one goes only to a hand that its wearer has fully opened."""
 
@@ -109,7 +115,7 @@ class Electrodes:
 
     def _ask_for_thumb(self, grip: str, now: float) -> None:
         """Nothing senses the thumb. The wearer says that it has been moved by asking again after a pause."""
-        place = "across the palm" if grip in self._settings.opposed else "to the side"
+        place = self._settings.thumb_place(grip)
         self._hint = f"For {grip}, rest, move the thumb {place} by hand, then make the grip again."
         if now - self._asked_at < THUMB_AFTER_S:
             return

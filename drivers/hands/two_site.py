@@ -8,9 +8,10 @@ from drivers.hands.bridge import SUPPLY_V, Bridge
 from drivers.hands.electrodes import Electrodes
 from drivers.hands.hand import GRIPS, Command, Hand, HandSettings
 
+LONGEST_TRAVEL_S, LONGEST_WINDOW_S = 20.0, 2.0
+
 Volts = Annotated[float, Meta(gt=0, le=SUPPLY_V)]
-Seconds = Annotated[float, Meta(ge=0.05, le=20)]
-PulseSeconds = Annotated[float, Meta(ge=0.05, le=1)]
+Seconds = Annotated[float, Meta(ge=0.05, le=LONGEST_TRAVEL_S)]
 
 
 class TwoSiteSettings(HandSettings, tag="two-site", frozen=True, kw_only=True):
@@ -23,9 +24,9 @@ class TwoSiteSettings(HandSettings, tag="two-site", frozen=True, kw_only=True):
     rise_s: Annotated[float, Meta(ge=0, le=1)] = 0.0
     switch: Literal["co-contraction", "open-open"] = "co-contraction"
     switch_v: Volts = 3.0
-    switch_s: PulseSeconds = 0.2
-    switch_gap_s: PulseSeconds = 0.2
-    switch_window_s: Annotated[float, Meta(ge=0.1, le=2)] = 1.0
+    switch_s: Annotated[float, Meta(ge=0.05, le=1)] = 0.2
+    switch_gap_s: Annotated[float, Meta(ge=0.05, le=LONGEST_WINDOW_S)] = 0.2
+    switch_window_s: Annotated[float, Meta(ge=0.1, le=LONGEST_WINDOW_S)] = 1.0
     opposed: tuple[str, ...] = ("tripod", "power")
     """The grips that the switching signal steps through with the thumb facing the fingers, the default first."""
     unopposed: tuple[str, ...] = ("key", "point")
@@ -47,6 +48,9 @@ class TwoSiteSettings(HandSettings, tag="two-site", frozen=True, kw_only=True):
 
     def grips(self) -> tuple[str, ...]:
         return self.opposed + self.unopposed
+
+    def thumb_place(self, grip: str) -> str:
+        return "across the palm" if grip in self.opposed else "to the side"
 
     def travel_s(self) -> tuple[float, float]:
         return self.slowest_travel_s, self.fastest_travel_s

@@ -69,6 +69,9 @@ class TwoSiteTwin(BridgeTwin):
         self._cycle = self._truth.opposed if opposed else self._truth.unopposed
         self._place = 0 if self._truth.thumb_resets_grip else self._place
 
+    def switch_off_and_on(self) -> None:
+        self._place = 0
+
     def _output(self, open_v: float, close_v: float, wrist: float) -> None:
         truth, now = self._truth, time.monotonic()
         threshold_v = truth.slowest_v - 0.01
