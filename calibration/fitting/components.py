@@ -1,40 +1,99 @@
 """The default ultrasound decoder: an LDA on principal components, taught to overlook a small slip of the probe."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from msgspec import structs
 from sklearn.utils.extmath import randomized_svd
 
+from controld.decoding.decoder import Judgement
 from controld.decoding.lda import Lda
 from controld.decoding.pictures import coarsen, standardise
 from controld.decoding.statistics import Statistics
 
 COMPONENTS = 60
-RIDGE = 0.05  # of the mean variance within classes
-SLIPS_PX = ((2, 0), (-2, 0), (4, 0), (-4, 0), (0, 1), (0, -1), (0, 2), (0, -2))
+RIDGES = 10.0, 1.0, 0.05  # times the mean variance within classes: from nearly the paper's templates to a full LDA
+CLEAR_GAIN = 0.02  # in held-out accuracy, for a smaller ridge to be taken
+SLIPS_PX = (2, 0), (-2, 0), (4, 0), (-4, 0), (0, 1), (0, -1), (0, 2), (0, -2)
 SLIP_WEIGHT = 0.3
+MAX_CLASS_ROWS = 400  # neighbouring frames tell it nothing new
+MAX_INNER_FOLDS = 5
 
 
-def fit_components(
-    pictures: np.ndarray, looks: np.ndarray, codes: np.ndarray, repetitions: np.ndarray, classes: int
-) -> tuple[np.ndarray, Lda]:
-    """`looks` are the pictures coarsened and standardised, and the LDA takes `looks @ components.T`."""
-    means = np.array([pictures[codes == code].mean(axis=0, dtype=np.float32) for code in np.unique(codes)])
-    slipped = np.array([[_slip(mean, *slip) for mean in means] for slip in SLIPS_PX])
-    slips = np.concatenate(standardise(coarsen(slipped)) - standardise(coarsen(means)))
-    slips *= np.sqrt(SLIP_WEIGHT / len(slips))
+class Rows(NamedTuple):
+    pictures: np.ndarray
+    looks: np.ndarray
+    """The pictures, coarsened and standardised."""
+    codes: np.ndarray
+    """-1 leaves a row out."""
+    repetitions: np.ndarray
 
-    centred = (looks - looks.mean(axis=0)) / np.float32(np.sqrt(len(looks)))
-    components = randomized_svd(np.vstack([centred, slips]), COMPONENTS, n_iter=2, random_state=0)[2]
-    used = list(range(len(components)))
-    statistics = _balanced(looks @ components.T, codes, repetitions, classes)
+    def take(self, rows: np.ndarray) -> "Rows":
+        return Rows(*(column[rows] for column in self))
 
-    # The slips and the ridge go into the statistics, as if each repetition had shown them.
-    ridge = RIDGE * statistics.pooled(used)[2].diagonal().mean() + 1e-10
-    slips = (slips @ components.T).astype(float)
-    doubt = slips.T @ slips + ridge * np.eye(len(used))
-    scatter = statistics.scatter + statistics.counts.sum(axis=1)[:, None, None] * doubt
-    return components, Lda(statistics=structs.replace(statistics, scatter=scatter), used=used, equal_priors=True)
+
+class Fitted(NamedTuple):
+    components: np.ndarray
+    lda: Lda
+    """It takes `looks @ components.T`."""
+    held_out: list[Judgement]
+    truth: np.ndarray
+    usual_unlikeness: float
+    """1 - r with the nearest class, which 99 % of held-out rows stayed under."""
+    slip_unlikeness: float
+    """1 - r between a usual class and itself after the worst of the slips."""
+
+
+def fit_components(rows: Rows, classes: int, rest: int | None) -> Fitted:
+    """The ridge is chosen by leaving out each repetition of `rows` in turn."""
+    members = [np.flatnonzero(rows.codes == code) for code in np.unique(rows.codes[rows.codes >= 0])]
+    rows = rows.take(np.concatenate([own[:: -(-len(own) // MAX_CLASS_ROWS)] for own in members]))
+    folds = np.unique(rows.repetitions, return_inverse=True)[1] % MAX_INNER_FOLDS
+    if not folds.any():
+        folds = np.arange(len(folds)) % 2
+    judged: dict[float, list[Judgement]] = {ridge: [] for ridge in RIDGES}
+    truth, unlikeness = [], []
+    for held in np.unique(folds)[:, None] == folds:
+        space = _Space(rows.take(~held), classes)
+        for ridge, judgements in judged.items():
+            judgements += map(space.lda(ridge).build(rest).judge, rows.looks[held] @ space.components.T)
+        truth.append(rows.codes[held])
+        unlikeness.append(1 - (rows.looks[held] @ space.looks.T).max(axis=1))
+
+    codes, chosen = np.concatenate(truth), RIDGES[0]
+    for ridge in RIDGES[1:]:
+        if _accuracy(judged[ridge], codes) > _accuracy(judged[chosen], codes) + CLEAR_GAIN:
+            chosen = ridge
+    space, usual = _Space(rows, classes), float(np.quantile(np.concatenate(unlikeness), 0.99))
+    slipped = float(np.median(np.square(space.slips).sum(axis=2).max(axis=0)) / 2)
+    return Fitted(space.components, space.lda(chosen), judged[chosen], codes, usual, slipped)
+
+
+class _Space:
+    """The components that hold most of the rows' variation, and of what the slips would add."""
+
+    def __init__(self, rows: Rows, classes: int) -> None:
+        codes = rows.codes
+        means = np.array([rows.pictures[codes == code].mean(axis=0, dtype=np.float32) for code in np.unique(codes)])
+        slipped = np.array([[_slip(mean, *slip) for mean in means] for slip in SLIPS_PX])
+        self.looks = standardise(coarsen(means))
+        self.slips = standardise(coarsen(slipped)) - self.looks
+        slips = np.concatenate(self.slips) * np.float32(np.sqrt(SLIP_WEIGHT / (len(SLIPS_PX) * len(means))))
+        centred = (rows.looks - rows.looks.mean(axis=0)) / np.float32(np.sqrt(len(codes)))
+        self.components: np.ndarray = randomized_svd(np.vstack([centred, slips]), COMPONENTS, n_iter=2, random_state=0)[
+            2
+        ]
+        self._statistics = _balanced(rows.looks @ self.components.T, codes, rows.repetitions, classes)
+        self._slips = (slips @ self.components.T).astype(float)
+
+    def lda(self, ridge: float) -> Lda:
+        """The slips and the ridge go into the statistics, as if each repetition had shown them."""
+        statistics, used = self._statistics, list(range(len(self.components)))
+        variance = statistics.pooled(used)[2].diagonal().mean() + 1e-10
+        doubt = self._slips.T @ self._slips + ridge * variance * np.eye(len(used))
+        scatter = statistics.scatter + statistics.counts.sum(axis=1)[:, None, None] * doubt
+        return Lda(statistics=structs.replace(statistics, scatter=scatter), used=used, equal_priors=True)
 
 
 def _balanced(features: np.ndarray, codes: np.ndarray, repetitions: np.ndarray, classes: int) -> Statistics:
@@ -49,3 +108,8 @@ def _balanced(features: np.ndarray, codes: np.ndarray, repetitions: np.ndarray, 
 def _slip(picture: np.ndarray, right_px: int, down_px: int) -> np.ndarray:
     move = np.array([[1, 0, right_px], [0, 1, down_px]], np.float32)
     return cv2.warpAffine(picture, move, picture.shape[::-1], borderMode=cv2.BORDER_REFLECT)
+
+
+def _accuracy(judgements: list[Judgement], codes: np.ndarray) -> float:
+    right = np.array([judgement.best for judgement in judgements]) == codes
+    return float(np.mean([right[codes == code].mean() for code in np.unique(codes)]))

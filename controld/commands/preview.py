@@ -36,6 +36,7 @@ def command(
     import cv2
 
     from controld.config import read_config
+    from controld.outputs import check_outputs
     from controld.storage import write_atomic
     from drivers.ultrasound.picture import is_speckled, shrink, size
     from drivers.ultrasound.preview import as_characters, draw_preview
@@ -44,8 +45,7 @@ def command(
     settings = UltrasoundSettings(device=str(source)) if source else read_config(config_path).ultrasound
     if not settings:
         raise InputError(f"There is no [ultrasound] table in {config_path}. Add one, or name a card, video or image.")
-    if output and output.exists() and Path(settings.device).exists() and output.samefile(settings.device):
-        raise InputError(f"The preview would overwrite {output}, which it is made from. Give another --output.")
+    check_outputs([output], [Path(settings.device), config_path])
     screen, used = _look(settings, crop or settings.crop)
     preview = draw_preview(screen, used)
     if output:

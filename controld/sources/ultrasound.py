@@ -1,5 +1,7 @@
 """Ultrasound pictures as a source: their features, the wearer's effort, and whether the picture is live tissue."""
 
+import math
+
 import numpy as np
 from msgspec import Struct
 
@@ -49,13 +51,13 @@ class UltrasoundModel(SourceModel, tag="ultrasound", frozen=True, kw_only=True):
     """Its `setup` is the screen's width and height, then the crop."""
 
     decoder: Lda | Templates
-    components: np.ndarray | None
+    components: np.ndarray | None = None
     """Rows that the standardised coarse picture is projected on. Templates take the whole picture."""
     looks: np.ndarray
     """Each class's mean standardised coarse picture."""
-    spreads: np.ndarray
-    """How far each class's pictures lie from its look, as a mean square."""
     liveness: Liveness = Liveness()
+    max_unlikeness: float = math.inf
+    """Of 1 - r with the nearest look. The LDA's own limits are blind to whatever its components leave out."""
 
     def start(self, context: Context) -> "UltrasoundSource":
         return UltrasoundSource(self, context)
@@ -68,11 +70,13 @@ class UltrasoundSource(Source):
         super().__init__(model, context)
         self.model, self.memory = model, Watch()
         self._components = None if model.components is None else model.components.copy()
+        self._looks = standardise(model.looks[:, None])
         if self.rest is None or not model.looks[self.rest].any():
             self._rest_look = None
             return
         self._rest_look = model.looks[self.rest].copy()
-        reaches = np.sqrt(np.square(model.looks - self._rest_look).sum(axis=1) + model.spreads)
+        # The root mean square distance from rest of each class's pictures, which all have unit length.
+        reaches = np.sqrt(np.maximum(1 + (self._rest_look - 2 * model.looks) @ self._rest_look, 0))
         self._rest_reach = float(reaches[self.rest])
         reaches = np.where(model.looks.any(axis=1), reaches - self._rest_reach, 0)
         # Labels for one action are strengths of it, so they share the scale of the strongest.
@@ -89,8 +93,10 @@ class UltrasoundSource(Source):
         return standardise(sample.values) if self._components is None else self._components @ self._look
 
     def review(self, reading: Reading, features: np.ndarray, judgement: Judgement, resting: bool) -> None:
-        """Effort is the distance from rest, as a share of what this action showed in calibration."""
+        unlikeness = 1 - self._looks @ self._look
+        reading.accepted &= bool(unlikeness.min() <= self.model.max_unlikeness)
+        # Effort is the distance from rest, as a share of what this action showed in calibration.
         if (rest := self._rest_look) is not None:
             reach = float(np.linalg.norm(self._look - rest)) - self._rest_reach
             reading.effort = max(reach, 0.0) / self._full_reach[judgement.best]
-            self.trace = 1 - float(self._look @ rest / np.linalg.norm(rest))
+            self.trace = float(unlikeness[self.rest])

@@ -50,7 +50,9 @@ def command(
 
     from calibration.studies.sonomyography.report import show, write
     from calibration.studies.sonomyography.study import Options, run_study
+    from controld.outputs import check_outputs
 
+    check_outputs([report], inputs)
     study = run_study(inputs, Options(names, rest, trim_s, sums, permutations, seed, crop or ()))
     if as_json:
         print_json(study.summary())

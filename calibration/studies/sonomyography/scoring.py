@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibration.fitting.components import fit_components
+from calibration.fitting.components import Rows, fit_components
 from calibration.studies.sonomyography.datasets import Key
 from calibration.studies.sonomyography.metrics import COMPONENTS, measure, project
 from controld.decoding.pictures import coarsen, standardise
@@ -61,8 +61,8 @@ def score_dataset(key: Key, track: Track, blank_frames: int, methods: Sequence[s
                 templates = Templates.of(rows, np.where(held, -1, codes), len(motions))
                 predicted[held] = templates.build(None).scores(rows[held]).argmax(axis=1)
             else:
-                training = track.values[~held], looks[~held], codes[~held], track.repetition[~held]
-                components, lda = fit_components(*training, len(motions))
+                training = Rows(track.values, looks, np.where(held, -1, codes), track.repetition)
+                components, lda, *_ = fit_components(training, len(motions), None)
                 predicted[held] = lda.build(None).scores(looks[held] @ components.T).argmax(axis=1)
         scores[method] = _score(predicted, codes, track.repetition, motions)
     return Dataset(
