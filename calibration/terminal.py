@@ -14,6 +14,7 @@ from rich.text import Text
 from calibration.capture import Moment
 from calibration.protocols import Prompt
 from calibration.verdict import Verdict
+from controld.decoding.pictures import departure
 from drivers.sensor import Sample
 
 BARS = np.array(list("▁▂▃▄▅▆▇█"))
@@ -47,10 +48,8 @@ class Signals:
         if self._trace is None:
             return "streaming"
         # Paper B's feedback: how unlike the first picture this one is. A plateau is a steady hold.
-        picture = sample.values.ravel() - sample.values.mean()
-        picture /= np.linalg.norm(picture) or 1
-        self._first = picture if self._first is None else self._first
-        self._trace = [*self._trace, 1 - float(picture @ self._first)][-TRACE_POINTS:]
+        self._first = sample.values if self._first is None else self._first
+        self._trace = [*self._trace, departure(sample.values, self._first)][-TRACE_POINTS:]
         return f"{bars(np.array(self._trace) / max(*self._trace, 0.1))} 1 - r = {self._trace[-1]:.2f}"
 
 

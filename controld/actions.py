@@ -9,24 +9,25 @@ from drivers.hands.hand import GRIPS, TURNS
 ACTIONS = ("rest", "open", *GRIPS, *TURNS)
 _SYNONYMS = {
     "relax": "rest",
-    "open hand": "open",
-    "hand open": "open",
+    "openhand": "open",
+    "handopen": "open",
     "force": "power",
     "fist": "power",
     "lateral": "key",
-    "finger point": "point",
-    "index point": "point",
+    "fingerpoint": "point",
+    "indexpoint": "point",
     "pronation": "pronate",
-    "wrist pronation": "pronate",
+    "wristpronation": "pronate",
     "supination": "supinate",
-    "wrist supination": "supinate",
+    "wristsupination": "supinate",
+    "tippinch": "pinch",
 }
 
 
 def label_key(label: str) -> str:
     """The same for every spelling of one label. For a label that names an action, it is that action."""
     words = re.sub(r"[\s_-]+", " ", label.strip().casefold())
-    name = re.sub(r" (grip|grasp)$", "", words)
+    name = re.sub(r" |(grip|grasp)$", "", words)
     name = _SYNONYMS.get(name, name)
     return name if name in ACTIONS else words
 

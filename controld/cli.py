@@ -71,6 +71,7 @@ class _Root(LazyGroup):
 def main() -> None:
     # The matrices are small: BLAS threads would only cost memory and spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     root = _Root("controld.commands", help="Control a prosthetic hand. New here? Try: controld demo")
     click.version_option(package_name="prosthesis-controld")(root)
     try:

@@ -35,6 +35,8 @@ class Cue(Struct, tag="cue", frozen=True):
     position: str = ""
     redo: bool = False
     """Earlier holds with this label and repetition no longer count."""
+    asks: str = ""
+    """What the wearer is asked to do meanwhile, where that is not to be a label: a grip, or "socket off"."""
 
 
 class Sound(Struct, tag="sound", frozen=True):

@@ -14,7 +14,7 @@ from controld.decoding.statistics import Statistics
 from controld.sources.fsr import Transform
 
 USUAL_SHRINKAGE = 0.05
-SHRINKAGES = (0.3, 0.15, USUAL_SHRINKAGE)
+SHRINKAGES = (0.5, 0.2, USUAL_SHRINKAGE)
 VARIANCE_FLOOR = 0.02  # of the median channel's
 OFFSET = 0.05  # of the median reading, which keeps a zero from dominating the logarithm
 CLEAR_GAIN = 0.5  # of the errors

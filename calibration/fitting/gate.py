@@ -9,9 +9,9 @@ from controld.decoding.decoder import Judgement
 from controld.decoding.gate import Gate
 from controld.decoding.lda import Lda
 
-# Multiples of what 99 % of the rightly decoded held-out rows stayed under. Putting the socket on again moves the
-# signals far in directions that tell no grips apart, so that limit is the looser one.
-DISTANCE_MARGIN, NOVELTY_MARGIN = 2.0, 10.0
+# Multiples of what nine in ten rightly decoded held-out rows stayed under: one bad repetition must not loosen them.
+# Putting the socket on again moves the signals far in directions that tell no grips apart, so that limit is looser.
+DISTANCE_MARGIN, NOVELTY_MARGIN = 4.5, 40.0
 MOST_CERTAINTY = 0.35  # more would refuse a gentle grip
 WRONG_MOVEMENT_COST = 3.0  # in missed responses
 KEPT_RESPONSE = 0.6
@@ -23,7 +23,6 @@ def fit_gate(judgements: Sequence[Judgement], codes: Sequence[int] | np.ndarray,
     best, certainty, distance, novelty = np.array([judgement[1:5] for judgement in judgements]).T
     right = best == codes
     typical = right if right.any() else ~right
-    usual_distance, usual_novelty = (float(np.quantile(it[typical], 0.99)) for it in (distance, novelty))
     margins = [np.ptp(sorted(judgement.scores)[-2:]) for judgement in judgements]
 
     # Where nothing was decoded wrongly, half the certainty that nearly all rows had. Otherwise as much more as pays.
@@ -34,9 +33,9 @@ def fit_gate(judgements: Sequence[Judgement], codes: Sequence[int] | np.ndarray,
     worth = response - WRONG_MOVEMENT_COST * (passed & ~right).mean(axis=1)
     return Gate(
         min_certainty=float(limits[np.where(response >= KEPT_RESPONSE * response[0], worth, -np.inf).argmax()]),
-        max_distance=DISTANCE_MARGIN * usual_distance,
-        max_novelty=NOVELTY_MARGIN * usual_novelty,
-        usual_novelty=usual_novelty,
+        max_distance=DISTANCE_MARGIN * float(np.quantile(distance[typical], 0.9)),
+        max_novelty=NOVELTY_MARGIN * float(np.quantile(novelty[typical], 0.9)),
+        usual_novelty=float(np.quantile(novelty[typical], 0.99)),
         usual_margin=float(np.clip(np.median(margins), 1e-9, 1e9)),
     )
 

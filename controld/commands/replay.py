@@ -4,6 +4,7 @@ import click
 
 from controld.cli import FILE, inputs_argument, json_option, print_json
 from controld.errors import Failure, InputError
+from controld.outputs import check_outputs
 
 
 @click.command()
@@ -24,8 +25,7 @@ def command(
     """Run the controller over tables or recordings."""
     if verify and (profile_path or decisions or real_time):
         raise InputError("--verify uses the recording's own profile and writes nothing. Give it without the others.")
-    if decisions and decisions.resolve() in [path.resolve() for path in (*inputs, profile_path) if path]:
-        raise InputError(f"{decisions} is an input, and would be overwritten. Choose another name.")
+    check_outputs([decisions], [*inputs, profile_path])
     if verify:
         _verify(inputs, as_json)
         return

@@ -17,6 +17,7 @@ from controld.sources.fsr_health import Habits, Watch, is_idle, watch_sample
 from controld.sources.source import Context, Reading, Source, SourceModel
 from drivers.sensor import Sample
 
+ODD_SPIKE_S = 0.25
 ODD_SUSPECT_FOR_S = 0.45
 ODD_DEVIATIONS = 10.0
 ODD_SHARE = 0.8  # of the whole distance from the nearest class
@@ -64,6 +65,9 @@ class FsrModel(SourceModel, tag="fsr", frozen=True, kw_only=True):
                     "Use the profile that was made for this socket, or calibrate again."
                 )
             return [wired.get(name.casefold()) for name in self.channels]
+        # The fit check leaves sensors out, and the rest are named after their inputs.
+        if self.channels == [f"s{place}" for place in self.setup] and max(self.setup) < settings.fsr_inputs:
+            return list(self.setup)
         if self.setup and self.setup != tuple(range(len(self.channels))):
             raise InputError("The profile was calibrated with a socket layout. Set layout under [fsr] to that file.")
         if not 0 <= settings.fsr_inputs - len(self.channels) < PER_STRIP:
@@ -127,11 +131,12 @@ class FsrSource(Source):
             return
 
         used = self.decoder.used.tolist()
-        suspects = [channel for channel in (*memory.watch.flat, odd) if channel is not None and channel in used]
-        failing = {
-            *memory.watch.dead,
-            *([odd] if odd is not None and time - memory.odd_since > ODD_SUSPECT_FOR_S else []),
-        }
+        suspects, failing = [channel for channel in memory.watch.flat if channel in used], set(memory.watch.dead)
+        if odd is not None:
+            # A knock on one sensor stops the hand while it lasts, but the wearer need not relax after it.
+            reading.accepted = False
+            suspects += [odd] * (time - memory.odd_since > ODD_SPIKE_S)
+            failing.update([odd] * (time - memory.odd_since > ODD_SUSPECT_FOR_S))
         before = set(memory.failed)
         for channel in sorted(failing - before):
             memory.failed[channel] = time

@@ -36,7 +36,7 @@ class FsrWearer:
         for sequence in itertools.count():
             if (wanted := intent()) != label:
                 label, pattern = wanted, self._pattern(wanted)
-                sloppiness = 0.06 if label == "rest" else 0.2
+                sloppiness = 0.08 if label == "rest" else 0.33
                 target = pattern * random.normal(1, 0.1 * hard) + random.normal(0, sloppiness * hard, MUSCLES)
             force += (target - force) * (1 - np.exp(-period_s / RESPONSE_S))
             arm += -arm * period_s / 5 + random.normal(0, hard * np.sqrt(2 * period_s / 5), 2)

@@ -1,0 +1,120 @@
+"""The demo's three acts: calibrate, wear, replay."""
+
+import contextlib
+import math
+import time
+from collections.abc import Sequence
+
+from msgspec import structs
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from calibration import terminal
+from calibration.capture import Moment, captured_tracks, capturing
+from calibration.demo.actor import SCRIPT_S, Actor
+from calibration.evaluation import calibrate
+from calibration.fitting.options import Options
+from calibration.protocols import Protocol
+from calibration.verdict import Verdict
+from controld.errors import Failure
+from controld.feed import Feed
+from controld.installing import install
+from controld.messages import Decision, Step
+from controld.profile import Wearer
+from controld.replaying.verify import verify
+from controld.requests import Cue
+from controld.simulation import Simulation
+from controld.store import Store
+from drivers.sensor import Sample
+
+PROTOCOL = Protocol("A short calibration", ("rest", "open", "power", "key"), 4, ready_s=0, move_s=0.4, hold_s=0.8)
+BAR = 24
+
+
+def run_demo(console: Console, sources: Sequence[str], seconds: float | None, serve: bool) -> dict[str, object]:
+    actor = Actor()
+    console.out(
+        "The real service, on simulated devices. The wearer, and so every figure, is synthetic.", highlight=False
+    )
+    with Simulation({source: actor.samples(source) for source in sources}) as simulation:
+        simulation.play()
+        simulation.start()
+        _heading(console, f"1. Calibrating {', '.join(sources)}")
+        verdict = _calibrate(console, simulation, actor)
+
+        _heading(console, "2. Wearing it")
+        with contextlib.ExitStack() as stack:
+            if serve:
+                from calibration.console.server import serving
+
+                address = stack.enter_context(serving(simulation.config_path, "127.0.0.1", 0))
+                console.out(f"Open {address}\nCtrl-C ends the demo.", highlight=False)
+            stack.enter_context(contextlib.suppress(KeyboardInterrupt))
+            _wear(console, simulation, actor, seconds or (math.inf if serve else SCRIPT_S))
+        simulation.stop()
+
+        _heading(console, "3. Replaying the recording")
+        replayed = verify(Store(simulation.config.state_dir).segments())
+        if replayed.differences:
+            raise Failure(f"The replay differs from the recording. {replayed.first_difference} Please report this.")
+        console.out(f"All {replayed.checked} steps give the recorded decisions.", highlight=False)
+        movements = sorted(set(simulation.hand.actions) - {"stop"})
+    figures = {name: getattr(verdict, name) for name in ("accuracy", "wrong_movement", "response", "sensors")}
+    return {"data": "synthetic", **figures, "movements": movements, "replay": structs.asdict(replayed)}
+
+
+def _heading(console: Console, words: str) -> None:
+    console.print(Text(f"\n{words}", "bold"))
+
+
+def _calibrate(console: Console, simulation: Simulation, actor: Actor) -> Verdict:
+    config, wearer = simulation.config, Wearer()
+    folder = Store(config.state_dir).new_folder(wearer.id, "calibrations")
+    with capturing(config, folder) as capture, terminal.guiding(console, bell=False) as guide:
+
+        def show(moment: Moment) -> None:
+            actor.ask(moment.prompt.label, moment.left_s + 0.2)
+            guide(moment)
+
+        capture.play(PROTOCOL.prompts(), show)
+    with terminal.fitting(console) as progress:
+        profile, verdict = calibrate(captured_tracks([folder]), Options(), {}, wearer, progress)
+    terminal.print_verdict(console, verdict)
+    install(config, profile)
+    return verdict
+
+
+def _wear(console: Console, simulation: Simulation, actor: Actor, seconds: float) -> None:
+    signals, samples, decision, said = terminal.Signals(), dict[str, Sample](), None, None
+    end = time.monotonic() + seconds
+    actor.perform()
+    with Feed(simulation.config.run_dir) as feed, Live(console=console, transient=True, auto_refresh=False) as live:
+        while time.monotonic() < end:
+            time.sleep(0.1)
+            for step in (message for message, _ in feed.read() if isinstance(message, Step)):
+                decision = step.decision
+                if isinstance(step.event, Sample):
+                    samples[step.event.source] = step.event
+                elif isinstance(step.event, Cue):
+                    actor.hear(step.event)
+            if decision:
+                story = _story(actor.intent(), decision, simulation.hand.closure)
+                if console.is_terminal:
+                    live.update(Group(*signals.lines(samples), Text(), *map(Text, story)), refresh=True)
+                elif (
+                    said != (said := (actor.intent(), decision.accepted, decision.command.action))
+                    and seconds < math.inf
+                ):
+                    console.out("   ".join(story), highlight=False)
+
+
+def _story(intent: str, decision: Decision, closure: float) -> list[str]:
+    action, filled = decision.command.action, round(BAR * closure)
+    why = {"ready": "", "waiting": "waiting for rest"}.get(decision.state, decision.fault or decision.state)
+    why = why or ("holding" if decision.holding else "")
+    return [
+        f"wearer means {intent:<6}",
+        f"accepted     {decision.accepted or '-':<6}",
+        f"hand         {action:<6} [{'#' * filled:.<{BAR}}] {why}".rstrip(),
+    ]
