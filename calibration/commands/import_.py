@@ -51,14 +51,14 @@ def command(
     from calibration.importing.convert import Summary, convert
     from calibration.importing.names import find_files
     from calibration.importing.recipe import make_recipe, recipe_text
+    from controld.outputs import check_outputs
     from controld.recordings.tables import write_table
     from controld.storage import write_atomic
 
     recipe = make_recipe(saved, {key: value for key, value in options.items() if value not in (None, ())})
     paths = find_files(inputs)
-    for target, others in ((output, [*paths, saved, save_recipe]), (save_recipe, paths)):
-        if target and target.resolve() in [other.resolve() for other in others if other]:
-            raise InputError(f"Writing {target} would replace one of the other files. Choose a path outside the input.")
+    check_outputs([output], [*paths, saved])
+    check_outputs([save_recipe], [*paths, output])
     if output and output.suffix.lower() in (".xlsx", ".mat"):
         raise InputError(f"The table is written as CSV, so {output.name} would mislead. End its name in .csv.")
     summary = Summary()

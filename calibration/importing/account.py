@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from rich.console import Console
-from rich.table import Table
-
 from calibration.importing.convert import Summary
+from calibration.report.page import Listing, Section, Table
+from calibration.report.terminal import print_sections
 from controld.actions import ACTIONS, label_key
 
 
@@ -29,33 +28,31 @@ def remarks(summary: Summary) -> Iterator[str]:
 
 
 def show(summary: Summary, output: Path | None) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = 200
-    files = _table("File", "Rows", "Labelled", "Hz", "Labels", "Repetitions")
-    for file in summary.files:
-        rate = f"{file.rate_hz:.1f}" if file.rate_hz else ""
-        numbers = _few(list(map(str, file.repetitions)), 6)
-        files.add_row(file.path.name, f"{file.rows:,}", f"{file.labelled:,}", rate, _few(file.labels, 6), numbers)
-    labels = _table("Label", "Repetitions", "Rows in each")
-    for label, counts in summary.labels.items():
-        labels.add_row(label, str(len(counts)), _few([f"{counts[number]}" for number in sorted(counts)]))
-    for table in (files, labels):
-        if table.rows:
-            console.print(table, "")
+    files = [
+        (
+            file.path.name,
+            f"{file.rows:,}",
+            f"{file.labelled:,}",
+            f"{file.rate_hz:.1f}" if file.rate_hz else "",
+            _few(file.labels, 6),
+            _few(list(map(str, file.repetitions)), 6),
+        )
+        for file in summary.files
+    ]
+    labels = [
+        (label, len(counts), _few([str(counts[number]) for number in sorted(counts)]))
+        for label, counts in summary.labels.items()
+    ]
     lines = [f"Channels ({len(summary.channels)}): {_few(summary.channels, 20)}"]
     lines += [f"Columns not used: {_few(summary.ignored, 20)}"] if summary.ignored else []
     rows = sum(file.rows for file in summary.files)
     ending = f"Wrote {rows:,} rows to {output}." if output else "Nothing was written. If this is right, add --output."
-    console.print(*lines, *remarks(summary), ending, sep="\n", soft_wrap=True)
-
-
-def _table(*headings: str) -> Table:
-    table = Table(box=None, pad_edge=False)
-    for heading in headings:
-        numeric = heading in ("Rows", "Labelled", "Hz")
-        table.add_column(heading, overflow="fold", justify="right" if numeric else "left", no_wrap=numeric)
-    return table
+    sections = [
+        Section("Files", [Table(["File", "Rows", "Labelled", "Hz", "Labels", "Repetitions"], files)]),
+        *([Section("Labels", [Table(["Label", "Repetitions", "Rows in each"], labels)])] if labels else []),
+        Section("Result", [Listing(line) for line in (*lines, *remarks(summary), ending)]),
+    ]
+    print_sections([], sections)
 
 
 def _few(names: Sequence[str], most: int = 12) -> str:

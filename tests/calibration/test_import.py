@@ -11,6 +11,7 @@ from calibration.importing.recipe import make_recipe
 from controld.errors import InputError
 from controld.recordings.inputs import load_source
 from controld.recordings.track import join
+from tests.lab_files import documented_import
 from tests.support import controld, controld_json
 
 HEADER = ["id", "ms", "f1", "f2", "grip", "force"]
@@ -219,3 +220,20 @@ def test_neither_the_labs_files_nor_an_earlier_table_are_lost_to_a_mistake(lab, 
     assert "would replace" in controld("import", lab.parent, *FLAGS, "--output", lab, status=2).stderr
     controld("import", lab, *FLAGS, "--where", "id<0", "--output", table, status=2)
     assert lab.read_text() == table.read_text() == before
+
+
+def test_the_documented_import_of_the_real_grips_calibrates_like_their_table(datasets, tmp_path):
+    table, plain = documented_import(datasets, "grips", tmp_path), ["--published", "--select", "none"]
+    result = controld_json("calibrate", table, *plain, "--output", tmp_path / "profile")
+    assert sorted(result["labels"]) == ["key", "open", "pinch", "power", "tripod"]
+    # The table has every tenth sample, and which tenth is taken moves the figure by up to four points.
+    assert result["accuracy"] == pytest.approx(0.611, abs=0.04)
+
+
+def test_the_documented_import_of_the_real_grid_has_its_tables_samples_and_labels(datasets, tmp_path):
+    table = load_source([datasets / "fmg" / "grid.csv"], "fsr")
+    ours = load_source([documented_import(datasets, "grid", tmp_path)], "fsr").take(slice(-len(table), None))
+    assert ours.channels == table.channels
+    assert np.array_equal(ours.values, table.values)
+    assert np.array_equal(ours.repetition, table.repetition)
+    assert np.array_equal(ours.label[table.label != ""], table.label[table.label != ""])
