@@ -6,13 +6,14 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 import jinja2
-from matplotlib import rc_context
-from matplotlib.figure import Figure
-from matplotlib.text import Text
 
 from controld.storage import write_atomic
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Listing:
     text: str
 
 
-Part = str | Table | Listing | Figure
+Part: TypeAlias = "str | Table | Listing | Figure"
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,11 @@ def write_report(path: Path, title: str, verdict: str | Sequence[str], sections:
     write_atomic(path, html.encode(errors="replace"))
 
 
-def _picture(figure: Figure) -> str:
+def _picture(figure: "Figure") -> str:
     """As an image, in which no script can run, whatever its labels say."""
+    from matplotlib import rc_context
+    from matplotlib.text import Text
+
     for text in figure.findobj(Text):
         # Only log axes need mathematics, and a label such as $x^$ would stop the drawing.
         if "\\mathdefault" not in text.get_text():
