@@ -44,7 +44,7 @@ def _wait(instruction: str) -> None:
 class Measurement:
     def __init__(self, probe: Probe, max_v: float) -> None:
         self._probe, self._control, self._max_v = probe, ManualControl(probe), max_v
-        self._travel_s = FIRST_OPENING_S
+        self._travel_s, self._pause_s = FIRST_OPENING_S, LONGEST_WINDOW_S
         self._signal = TwoSiteSettings(port="", switch_v=max_v)
 
     def run(self) -> dict[str, Any]:
@@ -115,8 +115,8 @@ class Measurement:
 
     def _switch(self, signal: TwoSiteSettings) -> None:
         self._open()
-        if signal.switch == "open-open":
-            self._control.hold(STOP, LONGEST_WINDOW_S)  # or the opening would count as the first pulse
+        # An open-open hand would take the opening for a first pulse, and then seem to obey any signal.
+        self._control.hold(STOP, self._pause_s)
         for seconds, self._probe.volts in switching_signal(signal):
             self._control.hold(DRIVE, seconds)
 
@@ -132,6 +132,7 @@ class Measurement:
                     self._signal = structs.replace(self._signal, switch=switch, switch_s=pulse_s)
                     if switch == "open-open":
                         self._signal = structs.replace(self._signal, switch_window_s=self._window_s())
+                    self._pause_s = self._signal.switch_window_s if switch == "open-open" else 0.0
                     return True
         click.echo("No signal changed the grip, so the hand keeps one for each place of the thumb.", err=True)
         return False
