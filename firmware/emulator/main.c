@@ -3,7 +3,7 @@
  * Takes lines on standard input, and ends when that closes:
  *     volts SENSOR MILLIVOLTS    what a multiplexer channel carries
  *     button MS...               turns the button over now, and again after each of these times
- *     hang                       sends the CPU into an endless loop, with interrupts still on
+ *     hang [MS]                  sends the CPU into an endless loop, now or this long after the next frame arrives
  *     reset                      as DTR does
  *     report                     prints baud and asleep_ms
  * Prints the terminal's path, then a line of "EMULATED_MS NAME VALUE" for each event.
@@ -46,6 +46,7 @@ static avr_t *avr;
 static int terminal, millivolts[SENSORS], button_ms[64];
 static unsigned button_steps, button_step;
 static bool button_down, uart_full;
+static int hang_after_ms, hang_in_ms;
 static avr_cycle_count_t asleep_cycles;
 
 static void event(const char *name, long value)
@@ -123,6 +124,16 @@ static void work_button(void)
     avr->data[PINB] = (avr->data[PINB] & ~1) | !button_down;
 }
 
+/* Interrupts stay on, so a watchdog that was fed from one would never fire. */
+static void hang(void)
+{
+    memcpy(avr->flash + SPARE_FLASH, "\xFF\xCF", 2); /* rjmp to itself */
+    avr->pc = SPARE_FLASH;
+    avr->state = cpu_Running;
+    hang_after_ms = 0;
+    event("hung", 1);
+}
+
 static void obey(char *line)
 {
     unsigned sensor;
@@ -134,11 +145,9 @@ static void obey(char *line)
         button_steps = button_step = 0;
         for (char *word = strtok(line + 6, " \n"); word && button_steps < COUNT(button_ms); word = strtok(NULL, " \n"))
             button_ms[button_steps++] = atoi(word);
-    } else if (!strcmp(line, "hang\n")) {
-        memcpy(avr->flash + SPARE_FLASH, "\xFF\xCF", 2); /* rjmp to itself */
-        avr->pc = SPARE_FLASH;
-        avr->state = cpu_Running;
-        event("hung", 1);
+    } else if (!strncmp(line, "hang", 4)) {
+        if (sscanf(line, "hang %d", &hang_after_ms) != 1)
+            hang();
     } else if (!strcmp(line, "reset\n")) {
         avr_reset(avr);
         avr->data[MCUSR] = 2;
@@ -156,8 +165,10 @@ static void feed_uart(void)
     static uint8_t last;
     for (uint8_t byte; !uart_full && read(terminal, &byte, 1) == 1; last = byte) {
         avr_raise_irq(uart_irq(UART_IRQ_INPUT), byte);
-        if (last && !byte)
+        if (last && !byte) {
             event("received", 1);
+            hang_in_ms = hang_after_ms;
+        }
     }
 }
 
@@ -224,6 +235,8 @@ int main(int argc, char **argv)
         clearerr(stdin);
         for (char line[512]; fgets(line, sizeof line, stdin);)
             obey(line);
+        if (hang_in_ms && !--hang_in_ms)
+            hang();
         work_button();
         feed_uart();
         if (!run_until(ms * CYCLES_PER_MS))

@@ -69,15 +69,15 @@ def test_a_grip_change_raises_both_electrodes_together_and_is_remembered_through
 
 
 @pytest.mark.parametrize("wrist", [500, -500])
-@pytest.mark.parametrize("hang_after_ms", [None, 0, 100])
+@pytest.mark.parametrize("hang_after_ms", [0, 10, 148])
 def test_all_outputs_go_idle_within_200_ms_of_the_last_command_even_if_the_chip_hangs(
     bridge, port, wrist, hang_after_ms
 ):
+    bridge.tell(f"hang {hang_after_ms}")
+    bridge.wait_ms(100)
     port.write(drive() + drive(300, 1023, wrist))
     wait_for(lambda: bridge.seen(OPEN))
-    if hang_after_ms is not None:
-        bridge.wait_ms(hang_after_ms)
-        bridge.tell("hang")
+    if hang_after_ms:
         wait_for(lambda: bridge.seen("reset"), "the watchdog")
         assert bridge.seen("reset")[0][0] - bridge.seen("hung")[0][0] < 40
     bridge.wait_ms(300)

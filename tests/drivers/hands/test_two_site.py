@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from drivers.hands import AnyHandSettings
 from drivers.hands.electrodes import IDLE, Electrodes
 from drivers.hands.hand import STOP, Command, WristSettings
+from drivers.hands.manual import ManualControl
 from drivers.hands.two_site import TwoSiteSettings
+from drivers.twins.bridge import TwoSiteTwin
 from tests.drivers.hands.rig import on_bench
 
 SWITCHES = ["co-contraction", "open-open"]
@@ -153,6 +155,18 @@ def test_the_twin_follows_a_grip_change_and_a_resynchronisation(tmp_path):
         bench.hand.assume("key")
         bench.obeys(Command("key", 1.0))
         bench.obeys(Command("supinate", 1.0))
+
+
+def test_open_open_changes_the_twins_grip_and_the_wearers_own_opens_do_not(tmp_path):
+    settings = TwoSiteSettings(port=str(tmp_path / "hand"), switch="open-open", fastest_travel_s=0.2)
+    truth = msgspec.structs.replace(settings, switch_window_s=0.7)
+    with TwoSiteTwin(tmp_path / "hand", truth=truth) as twin, settings.open() as hand:
+        control = ManualControl(hand)
+        for _ in range(3):
+            control.move(Command("open", 1.0), 0.5)
+        assert twin.grip == "tripod"
+        assert control.hold(Command("power", 1.0), 30, lambda: {"power", "tripod"} & set(twin.actions))
+        assert "tripod" not in twin.actions
 
 
 def test_a_movement_ends_by_itself_when_the_caller_stops_giving_it(tmp_path):
