@@ -40,6 +40,9 @@ def rows():
         study = json.loads(output.read_text())
     cpu_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     what, best = f"Default gesture study, {study['trials']:,} synthetic trials", study["results"][0]
-    yield Row(f"{what}: time", f"{wall_s / 60:.1f} min ({cpu_s / 60:.1f} min of CPU)")
+    yield Row(
+        f"{what}: time, fitting {study['fitted_trials']:,} of a fold's {study['training_trials']:,} training trials",
+        f"{wall_s / 60:.1f} min ({cpu_s / 60:.1f} min of CPU)",
+    )
     yield Row(f"{what}: peak memory, workers included", f"{peak_kb * 1024e-9:.2f} GB", "", "2 GB", peak_kb * 1024 < 2e9)
     yield Row(f"{what}: best voted accuracy", f"{best['voted']['mean']:.1%} ({best['ranker']}, {best['classifier']})")

@@ -20,6 +20,9 @@ _THRESHOLD = click.FloatRange(0, 1)
     "--split", type=click.Choice(["person", "trial"]), help="What to hold out.  [default: person, if there are several]"
 )
 @click.option("--repeats", type=click.IntRange(1, 100), help="Repeat with new folds. The paper has 10.  [default: 1]")
+@click.option(
+    "--train-trials", type=click.IntRange(10), help="The most trials that a classifier learns from.  [default: 2000]"
+)
 @click.option("--full", is_flag=True, help="As the paper: ten repeats, all 17 sizes, long training. Takes hours.")
 @click.option("--ssc-threshold", type=_THRESHOLD, help="The smallest step that SSC counts.  [default: 0.01]")
 @click.option("--myop-threshold", type=_THRESHOLD, help="The smallest value that MYOP counts.  [default: 0.016]")
@@ -34,6 +37,7 @@ def command(
     classifiers: str | None,
     split: str | None,
     repeats: int | None,
+    train_trials: int | None,
     full: bool,
     positive_taper: bool,
     seed: int,
@@ -49,8 +53,10 @@ def command(
     from calibration.studies.gestures.study import run_study
     from calibration.studies.gestures.trials import cut_trials
     from controld.decoding.window_features import FeatureSettings
+    from controld.outputs import check_outputs
     from controld.recordings.inputs import load_source
 
+    check_outputs([report], inputs)
     rankers, models = _names(methods, RANKERS, "ranker"), _names(classifiers, CLASSIFIERS, "classifier")
     given = {name: value for name, value in thresholds.items() if value is not None}
     trials = cut_trials(load_source(inputs, "leap"))
@@ -62,7 +68,8 @@ def command(
         seed=seed,
     )
     plan = plan.in_full() if full else plan
-    study = run_study(trials, replace(plan, repeats=repeats or plan.repeats))
+    plan = replace(plan, repeats=repeats or plan.repeats, train_trials=train_trials or plan.train_trials)
+    study = run_study(trials, plan)
 
     from calibration.studies.gestures import presenting
 

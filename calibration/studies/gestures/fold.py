@@ -74,7 +74,7 @@ class Contest:
 
     def _final(self, subset: Subset) -> tuple[float, float, float, float, float, np.ndarray]:
         answers, test, search = self.answers, self.split.test, self.split.search
-        model = self._fit(subset, self.split.train)
+        model = self._fit(subset, self.split.fitted)
         predicted = self._predict(model, subset, test)
         return (
             answers.voted(search, self._predict(model, subset, search)),

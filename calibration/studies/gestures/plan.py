@@ -26,8 +26,10 @@ class Plan:
     repeats: int = 1
     sizes: tuple[int, ...] = (1, 2, 3, 4, 6, 9, 13, 17)
     inner_folds: int = 2
-    search_trials: int | None = 400
-    """The most training trials on which sizes are compared. The chosen size is then fitted to them all."""
+    search_trials: int | None = 250
+    """The most training trials on which sizes are compared."""
+    train_trials: int | None = 2000
+    """The most to which the chosen size is then fitted."""
     network_iterations: int = 100
     features: FeatureSettings = TOOLBOX
     seed: int = 0
@@ -39,6 +41,7 @@ class Plan:
             sizes=tuple(range(1, len(FEATURES) + 1)),
             inner_folds=FOLDS - 1,
             search_trials=None,
+            train_trials=None,
             network_iterations=PAPER_ITERATIONS,
         )
 
@@ -51,8 +54,10 @@ class Split:
     train: np.ndarray
     groups: np.ndarray
     """For each of `train`, the group with which a ranker holds it out."""
+    fitted: np.ndarray
+    """The part of `train` to which the chosen size is fitted."""
     search: np.ndarray
-    """The part of `train` on which sizes are compared."""
+    """The part of `fitted` on which sizes are compared."""
     inner: list[tuple[np.ndarray, np.ndarray]]
     """`search`, cut in several ways into trials to fit and trials to check."""
     seed: int
@@ -73,6 +78,9 @@ def make_splits(trials: Trials, plan: Plan) -> list[Split]:
     def dealt(members: np.ndarray, folds: int) -> np.ndarray:
         return deal(trials.code[members], folds, random, trials.person[members] if plan.split == "person" else None)
 
+    def at_most(members: np.ndarray, most: int | None) -> np.ndarray:
+        return members[sample(trials.code[members], most or len(members), random)]
+
     def cuts(members: np.ndarray, folds: int) -> list[tuple[np.ndarray, np.ndarray]]:
         fold_of = dealt(members, folds)
         pairs = [(members[fold_of != fold], members[fold_of == fold]) for fold in np.unique(fold_of)]
@@ -87,7 +95,8 @@ def make_splits(trials: Trials, plan: Plan) -> list[Split]:
     splits = []
     for _ in range(plan.repeats):
         for train, test in cuts(np.arange(len(trials.code)), FOLDS):
-            search = train[sample(trials.code[train], plan.search_trials or len(train), random)]
+            fitted = at_most(train, plan.train_trials)
+            search = at_most(fitted, plan.search_trials)
             inner = cuts(search, plan.inner_folds)
-            splits.append(Split(test, train, dealt(train, FOLDS), search, inner, int(random.integers(2**31))))
+            splits.append(Split(test, train, dealt(train, FOLDS), fitted, search, inner, int(random.integers(2**31))))
     return splits

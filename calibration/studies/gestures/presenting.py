@@ -62,6 +62,11 @@ def _verdict(study: Study) -> list[str]:
             f"Significantly worse than it: {worse or 'none'} of the other {len(others)}. With {study.folds} folds the "
             "test is weak, so the rest need not be as good. The best of several also looks a little better than it is."
         )
+    if study.fitted_trials < study.training_trials:
+        lines.append(
+            f"For speed, classifiers learnt from {study.fitted_trials:,} of a fold's {study.training_trials:,} "
+            f"training trials, which may cost accuracy. Give --train-trials {study.training_trials} to use them all."
+        )
     if study.plan.split == "trial":
         lines.append("The same people are in training and test, so this says nothing about someone new.")
     else:
@@ -77,10 +82,10 @@ def _method(study: Study) -> list[str]:
         f"{study.trials:,} trials{people}, in {study.folds} folds by {plan.split}{repeats}. Each fold ranks the "
         f"functions and chooses a size ({', '.join(map(str, plan.sizes))}) from its training trials alone."
     ]
-    if study.sampled:
+    if study.search_trials < study.fitted_trials:
         lines.append(
-            f"Sizes were compared on {plan.search_trials} training trials in each fold, and the chosen size was then "
-            "fitted to them all. Training accuracy and the curves use that sample too."
+            f"Sizes were compared on {study.search_trials} training trials in each fold, and the chosen size was then "
+            f"fitted to {study.fitted_trials:,}. Training accuracy and the curves use the smaller sample."
         )
     if study.left_out:
         lines.append(f"Left out for having too few frames with a hand in view: {study.left_out:,}.")

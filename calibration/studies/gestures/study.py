@@ -74,8 +74,10 @@ class Study:
     labels: list[str]
     folds: int
     """In each repeat."""
-    sampled: bool
-    """Whether the plan's `search_trials` left out any training trials."""
+    training_trials: int
+    fitted_trials: int
+    search_trials: int
+    """In the largest fold: all its training trials, those that classifiers were fitted to, and those for sizing."""
     commonest_share: float
     """What always answering with the commonest label would score."""
     rankings: dict[str, Ranked]
@@ -116,7 +118,9 @@ def run_study(trials: Trials, plan: Plan) -> Study:
         people=len(np.unique(trials.person)),
         labels=trials.labels,
         folds=len(splits) // plan.repeats,
-        sampled=any(len(split.search) < len(split.train) for split in splits),
+        training_trials=max(len(split.train) for split in splits),
+        fitted_trials=max(len(split.fitted) for split in splits),
+        search_trials=max(len(split.search) for split in splits),
         commonest_share=float(np.bincount(trials.code).max() / len(trials.code)),
         rankings={name: _ranked([ranking[name] for ranking in rankings]) for name in plan.rankers},
         results=[_result(*pair, outcomes[pair], it) for pair, it in zip(pairs, comparisons, strict=True)],

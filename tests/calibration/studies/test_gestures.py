@@ -30,11 +30,11 @@ def test_every_ranker_meets_every_classifier_and_the_best_learns_new_people():
 
 
 def test_no_person_is_on_both_sides_of_any_fold(trials):
-    splits = make_splits(trials, Plan(split="person", search_trials=40, repeats=2))
+    splits = make_splits(trials, Plan(split="person", search_trials=40, train_trials=50, repeats=2))
     assert sorted(np.concatenate([split.test for split in splits[:5]])) == list(range(90))
     assert [split.test.tolist() for split in splits[:5]] != [split.test.tolist() for split in splits[5:]]
     for split in splits:
-        assert {*np.concatenate(split.inner[0])} == {*split.search} < {*split.train}
+        assert {*np.concatenate(split.inner[0])} == {*split.search} < {*split.fitted} < {*split.train}
         for kept, held in [(split.train, split.test), *split.inner]:
             assert not {*trials.person[kept]} & {*trials.person[held]}
 
@@ -73,12 +73,14 @@ def test_the_command_scores_recognition_and_keeps_labels_as_text_in_its_report(t
     track = synthetic_trials(people=1, repetitions=6, noise=0.1, onsets=True)
     write_table(tmp_path / "in.csv", [replace(track, label=np.where(track.label == "fist", "<script>", track.label))])
     options = ["--methods", "tree,mrmr", "--classifiers", "svm", "--repeats", 2, "--wa-threshold", 0.05]
+    options += ["--train-trials", 20]
     study = controld_json("study", "gestures", tmp_path / "in.csv", *options, "--report", tmp_path / "out.html")
     assert (study["plan"]["split"], study["plan"]["features"]["wa_threshold"]) == ("trial", 0.05)
     assert len(study["results"][0]["fold_voted"]) == 10
     assert study["results"][0]["recognition"]["mean"] > 0.7
     page = (tmp_path / "out.html").read_text()
     assert "Recognition" in page
+    assert "learnt from 20 of" in page
     assert "<script>" not in page
 
 
@@ -100,3 +102,10 @@ def test_the_command_holds_out_real_people_by_default(datasets):
 def test_what_cannot_be_studied_is_refused_with_advice(tmp_path, repetitions, options, advice):
     write_table(tmp_path / "in.csv", [synthetic_trials(people=1, repetitions=repetitions)])
     assert advice in controld("study", "gestures", tmp_path / "in.csv", *options, status=2).stderr
+
+
+def test_a_report_never_replaces_an_input(tmp_path):
+    write_table(table := tmp_path / "in.csv", [synthetic_trials()])
+    before = table.read_bytes()
+    controld("study", "gestures", table, "--report", table, status=2)
+    assert table.read_bytes() == before
