@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 from controld.errors import InputError
 from controld.faults import Fault
 from controld.profile import Profile, Wearer, read_profile, write_profile
-from controld.storage import make_folder, write_atomic
+from controld.storage import make_folder, sync_folder, write_atomic
 
 
 class Stored(NamedTuple):
@@ -56,11 +56,11 @@ class Store:
         return make_folder(parent / next_name(parent.glob("*")))
 
     def delete(self, wearer: str) -> None:
-        if wearer not in self.wearers():
-            raise InputError(f"There is no wearer {wearer!r}. See who there is with: controld wearer list")
+        self.require(wearer)
         if wearer == self.wearer():
             (self.state_dir / "wearer").unlink(missing_ok=True)
         shutil.rmtree(self.folder(wearer))
+        sync_folder(self.state_dir / "wearers")
 
     def segments(self) -> list[Path]:
         """Every wearer's everyday recordings."""
@@ -99,13 +99,25 @@ class Store:
             message = f"Profile {int(path.stem)} is damaged, so {int(earlier.path.stem)} is in use. Calibrate again."
             return earlier._replace(notice=Fault("damaged-profile", message if path.exists() else str(error)))
 
-    def roll_back(self, wearer: str | None = None) -> Stored:
+    def earlier(self, wearer: str | None = None) -> Stored:
+        """The one that `roll_back` would make active."""
         active = self.active(wearer)
         earlier = active and self._before(active.path, _fitting(active.profile.wearer))
         if not earlier:
             raise InputError("There is no earlier profile for this wearer and socket. See: controld profile list")
+        return earlier
+
+    def roll_back(self, wearer: str | None = None) -> Stored:
+        earlier = self.earlier(wearer)
         self.activate(earlier.profile.wearer.id, earlier.path)
         return earlier
+
+    def incidents(self, wearer: str) -> list[Path]:
+        return numbered(self.folder(wearer).glob("incidents/*"))
+
+    def require(self, wearer: str) -> None:
+        if wearer not in self.wearers():
+            raise InputError(f"There is no wearer {wearer!r}. See who there is with: controld wearer list")
 
     def _before(self, path: Path, fitting: str) -> Stored | None:
         for earlier in reversed(numbered(path.parent.glob("*.profile"))):

@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import click
+
+from controld.cli import FILE, json_option, print_json
+
+
+@click.command()
+@click.argument("recordings", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--output", type=FILE, required=True, help="The table to write, as F.csv.")
+@click.option("--sensor", type=click.Choice(["fsr", "ultrasound", "leap"]), help="Export this one alone.")
+@click.option("--force", is_flag=True, help="Replace the files that go beside the table, if they exist.")
+@json_option
+def command(recordings: tuple[Path, ...], output: Path, sensor: str | None, force: bool, as_json: bool) -> None:
+    """Write a recording's samples as a table.
+
+    The first sensor goes to F.csv, and others to F-leap.csv and so on. Ultrasound becomes a lossless video, which its
+    table labels.
+    """
+    from controld.errors import InputError
+    from controld.recordings.exporting import export
+
+    if output.suffix.lower() != ".csv":
+        raise InputError(f"The table is written as CSV, so {output} would mislead. Give a name that ends in .csv.")
+    exported = export(recordings, output, sensor, force)
+    if as_json:
+        print_json({"exported": exported})
+        return
+    for it in exported:
+        place = f"{it.video}, labelled by {it.table}" if it.video else it.table
+        left_out = f" {it.left_out} more were not numbers, and are left out." * bool(it.left_out)
+        click.echo(f"Wrote {it.samples} {it.sensor} samples to {place}.{left_out}")

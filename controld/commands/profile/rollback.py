@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import click
+
+from controld.cli import config_option, json_option
+from controld.commands.profile import tell_active
+
+
+@click.command()
+@config_option
+@json_option
+def command(config_path: Path, as_json: bool) -> None:
+    """Go back to the present wearer's previous profile for this socket."""
+    from controld.config import read_config
+    from controld.history import roll_back
+
+    tell_active(roll_back(read_config(config_path)), as_json)

@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import click
+
+from controld.cli import config_option, json_option, print_json
+
+
+@click.command()
+@click.argument("wearer")
+@click.option("--new", is_flag=True, help="Add this wearer. Give a pseudonym, never a name.")
+@config_option
+@json_option
+def command(wearer: str, new: bool, config_path: Path, as_json: bool) -> None:
+    """Have WEARER's profile drive the hand, and record for them."""
+    from controld.config import read_config
+    from controld.wearers import use_wearer
+
+    active = use_wearer(read_config(config_path), wearer, new)
+    if as_json:
+        print_json({"wearer": wearer, "profile": active.path if active else None})
+    elif active:
+        click.echo(f"The wearer is now {wearer}, with profile {int(active.path.stem)}.")
+    else:
+        click.echo(f"The wearer is now {wearer}. The hand stays stopped until you run: controld calibrate")

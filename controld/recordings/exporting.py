@@ -1,0 +1,80 @@
+"""Recordings to tables that other programs, and controld itself, can read. Each sensor gets its own."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+
+from controld.errors import InputError
+from controld.messages import Snapshot
+from controld.outputs import check_outputs
+from controld.recordings.cued import recorded_tracks
+from controld.recordings.inputs import no_samples
+from controld.recordings.segments import is_recording, read_segment, segments_of
+from controld.recordings.tables import write_table
+from controld.recordings.track import Track
+
+
+class Exported(Struct):
+    sensor: str
+    table: Path
+    video: Path | None = None
+    samples: int = 0
+    left_out: int = 0
+    """Samples that were not numbers."""
+
+
+def export(recordings: Sequence[Path], output: Path, sensor: str | None, force: bool) -> list[Exported]:
+    """The first sensor that has samples goes to `output`. Other files are named after it."""
+    for path in recordings:
+        if not (path.exists() and is_recording(path)):
+            raise InputError(f"{path} is not a recording. Give a folder or a .mcap file that controld made.")
+    segments = [segment for path in recordings for segment in segments_of(path)]
+    firsts = (next(read_segment(segment), None) for segment in segments)
+    recorded = list(dict.fromkeys(name for it in firsts if isinstance(it, Snapshot) for name in it.settings.sources))
+    if sensor and recorded and sensor not in recorded:
+        raise InputError(f"The recording has no {sensor} samples, only {' and '.join(recorded)}. Choose one of those.")
+
+    jobs: list[tuple[Exported, Iterator[Track]]] = []
+    for source in [sensor] if sensor else recorded:
+        tracks = _tracks(recordings, source)
+        if (first := next(tracks, None)) is not None:
+            table = output.with_stem(f"{output.stem}-{source}") if jobs else output
+            video = table.with_suffix(".avi") if source == "ultrasound" else None
+            jobs.append((Exported(source, table, video), itertools.chain([first], tracks)))
+    if not jobs:
+        raise no_samples(recordings)
+    files = [path for it, _ in jobs for path in (it.table, it.video) if path]
+    check_outputs(files, segments)
+    if not force and (taken := [path for path in files[1:] if path.exists()]):
+        raise InputError(f"This export also writes {taken[0]}, which exists. Choose another name, or add --force.")
+
+    for it, tracks in jobs:
+        if it.video:
+            from controld.recordings.filming import write_film
+
+            write_film(it.table, it.video, _counted(tracks, it))
+        else:
+            write_table(it.table, _counted(tracks, it))
+    return [it for it, _ in jobs]
+
+
+def _tracks(recordings: Sequence[Path], source: str) -> Iterator[Track]:
+    first = None
+    for track in (track for path in recordings for track in recorded_tracks(path) if track.source == source):
+        first = first or track
+        if (track.setup, track.values.shape[1:]) != (first.setup, first.values.shape[1:]) and source == "fsr":
+            raise InputError("The socket's strips or layout change part-way. Export its .mcap files before and after.")
+        # Without a layout the names are the profile's, and another profile may name the same inputs otherwise.
+        yield replace(track, channels=first.channels)
+
+
+def _counted(tracks: Iterable[Track], exported: Exported) -> Iterator[Track]:
+    for track in tracks:
+        finite = np.isfinite(track.values).reshape(len(track), -1).all(axis=1)
+        exported.samples += int(finite.sum())
+        exported.left_out += int((~finite).sum())
+        yield track.take(finite)

@@ -1,0 +1,66 @@
+"""Writes recorded ultrasound pictures as a lossless video, with a table of labelled spans beside it."""
+
+import csv
+import io
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from controld.errors import Failure
+from controld.recordings.cells import spreadsheet_text
+from controld.recordings.track import Track
+from controld.storage import create, write_atomic
+from drivers.errors import DeviceError
+from drivers.ultrasound.picture import COLUMNS, ROWS
+from drivers.ultrasound.video import frames
+
+USUAL_RATE_HZ = 30
+
+
+def write_film(table: Path, video: Path, tracks: Iterator[Track]) -> None:
+    """A video has one rate and no gaps, so each span also says when it was recorded."""
+    first = next(tracks)
+    period_s = np.median(np.diff(first.time)) if len(first) > 1 else 0.0
+    rate_hz = max(1, round(1 / period_s)) if period_s > 0.001 else USUAL_RATE_HZ
+    # OpenCV writes by name, and takes the format from the suffix.
+    draft = video.absolute().with_name(f".{os.urandom(4).hex()}.draft.avi")
+    create(draft).close()
+    try:
+        writer = cv2.VideoWriter(
+            str(draft), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"FFV1"), rate_hz, (COLUMNS, ROWS), False
+        )
+        marks = []
+        for track in itertools.chain([first], tracks):
+            for picture in track.values:
+                writer.write(picture)
+            marks.append((track.time, track.label, track.repetition, track.columns["position"]))
+        writer.release()
+        time, label, repetition, position = map(np.concatenate, zip(*marks, strict=True))
+        # OpenCV does not report a failed write.
+        if _length(draft) != len(time):
+            raise Failure(f"The video {video} could not be written whole. Check that its disk has room.")
+        draft.replace(video)
+    finally:
+        draft.unlink(missing_ok=True)
+
+    starts = np.flatnonzero(np.diff(Track("", [], time, time, label, repetition).runs(), prepend=-1))
+    text = io.StringIO()
+    rows = csv.writer(text, lineterminator="\n")
+    rows.writerow(["file", "start", "end", "label", "repetition", "position", "recorded_at"])
+    for start, end in itertools.pairwise([*starts, len(time)]):
+        # Half a frame early, so that rounding never moves a frame to the next span.
+        seconds = (f"{max(frame - 0.5, 0) / rate_hz:.4f}" for frame in (start, end))
+        cells = video.name, *seconds, label[start], repetition[start], position[start], time[start]
+        rows.writerow(spreadsheet_text(str(cell)) for cell in cells)
+    write_atomic(table, text.getvalue().encode())
+
+
+def _length(path: Path) -> int:
+    try:
+        return sum(1 for _ in frames(path))
+    except DeviceError:
+        return 0
