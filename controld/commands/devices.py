@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import click
+
+from controld.cli import config_option, json_option, print_json
+from controld.errors import InputError
+
+
+@click.command()
+@config_option
+@json_option
+def command(config_path: Path, as_json: bool) -> None:
+    """List what is plugged in, and whether this user may open it. It is safe beside the running service."""
+    from msgspec.structs import asdict
+
+    from controld.listing import columns
+    from drivers.attached import attached
+
+    devices, notes = attached()
+    try:
+        configured = _configured(config_path) if config_path.exists() else {}
+    except InputError as error:
+        configured, notes = {}, [*notes, str(error)]
+    roles = {str(Path(path).resolve()): role for role, path in configured.items()}
+    for role, path in configured.items():
+        if not Path(path).exists():
+            notes.append(
+                f"The configuration has {path} for the {role}, and it is not there. Check its cable and socket."
+            )
+    if as_json:
+        print_json({"devices": [asdict(it) | {"used_as": roles.get(it.node, "")} for it in devices], "notes": notes})
+        return
+    for it in devices:
+        facts = [
+            (it.kind, f"{it.name} ({it.usb_id})" if it.usb_id else it.name),
+            ("  path", it.path),
+            ("  node", it.node and f"{it.node}, which this user {'may' if it.may_open else 'may not'} open"),
+            ("  used as", roles.get(it.node, "")),
+            ("  note", it.advice),
+        ]
+        click.echo(columns([(f"{name:<9}", value) for name, value in facts if value]))
+    if not devices:
+        click.echo("No serial port, capture card or Leap is plugged in. Check the cables; some carry only power.")
+    for note in notes:
+        click.echo(f"Note: {note}")
+
+
+def _configured(config_path: Path) -> dict[str, str]:
+    from controld.config import read_config
+
+    config = read_config(config_path)
+    paths = {
+        "FSR board": config.fsr.port if config.fsr else "",
+        "capture card": config.ultrasound.device if config.ultrasound else "",
+        "hand": config.hand.port if config.hand else "",
+        "hand bridge": config.hand.bridge_port if config.hand else "",
+    }
+    return {role: path for role, path in paths.items() if path}

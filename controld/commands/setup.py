@@ -1,0 +1,75 @@
+import contextlib
+import sys
+from pathlib import Path
+
+import click
+
+from controld.cli import config_option, json_option, print_json
+from controld.errors import Failure, InputError
+
+
+@click.command()
+@config_option
+@click.option("--port", "ports", multiple=True, help="Probe only this port; repeat it for each.  [default: all on USB]")
+@click.option("--video", help="The capture card, if it is not a known one.")
+@click.option("--hand", type=click.Choice(["ability", "revo2", "two-site"]), help="For a hand that does not answer.")
+@click.option("--strips", type=click.IntRange(1, 9), help="How many strips the FSR board has.")
+@click.option("--button/--no-button", default=True, help="Whether the FSR board has a release button.")
+@click.option("--force", is_flag=True, help="Replace a configuration without asking. A copy of it is kept.")
+@click.option("--dry-run", is_flag=True, help="Print the configuration, and write nothing.")
+@json_option
+def command(
+    config_path: Path,
+    ports: tuple[str, ...],
+    video: str | None,
+    hand: str | None,
+    strips: int | None,
+    button: bool,
+    force: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Find the sensors and the hand, and write the configuration. No hand is moved."""
+    from controld.client import is_running
+    from controld.config import read_config
+    from controld.setting_up import NAMES, config_text, survey
+    from controld.systemd.installation import write_public
+
+    old = None
+    with contextlib.suppress(InputError):
+        old = read_config(config_path)
+    if old and is_running(old.run_dir):
+        raise Failure("The service is running, and has the ports. Stop it first: sudo systemctl stop controld")
+    if config_path.exists() and not (force or dry_run):
+        if not sys.stdin.isatty():
+            raise InputError(f"{config_path} exists already. Replace it with --force, or compare with --dry-run.")
+        click.confirm(f"{config_path} exists already. Replace it, and keep a copy?", abort=True, err=True)
+
+    click.echo("Listening to the ports; this takes a few seconds.", err=True)
+    plan = survey(ports, video, hand, strips, button)
+    for it in plan.findings:
+        click.echo(f"{it.port}: {NAMES[it.what]}. {it.detail}".strip(), err=True)
+    for note in plan.notes:
+        click.echo(f"Note: {note}", err=True)
+    text, copy = config_text(plan, old), None
+    if not dry_run:
+        if config_path.is_file():
+            copy = _keep_copy(config_path)
+        write_public(config_path, text)
+    if as_json:
+        places = {"config": None if dry_run else config_path, "copy": copy}
+        print_json({**places, "text": text, "tables": plan.tables, "ports": plan.findings, "notes": plan.notes})
+        return
+    click.echo(text, nl=False)
+    if copy:
+        click.echo(f"\nThe earlier configuration is in {copy}. Carry over what you had set by hand.", err=True)
+    if not dry_run:
+        click.echo(f"\nWrote {config_path}. Start the service with: sudo systemctl start controld", err=True)
+
+
+def _keep_copy(path: Path) -> Path:
+    import itertools
+    import shutil
+
+    copies = (path.with_name(f"{path.name}.{number}.old") for number in itertools.count(1))
+    return Path(shutil.copy(path, next(copy for copy in copies if not copy.exists())))
