@@ -9,7 +9,7 @@ from msgspec import structs
 from controld.decoding.spares import rank_spares
 from controld.decoding.statistics import Statistics
 from controld.errors import InputError
-from controld.layout import BOARD_INPUTS, PER_STRIP, Layout, plain_layout
+from controld.layout import BOARD_INPUTS, PER_STRIP, Layout
 from controld.recordings.track import Track
 from controld.sources.fsr import FsrModel
 
@@ -40,9 +40,8 @@ class HeldOut:
     """Scores a subset of channels on each repetition in turn, with the profile's decoder solved on the others."""
 
     def __init__(self, model: FsrModel, labels: Sequence[str], track: Track) -> None:
-        columns = [place.input for place in plain_layout(track.channels).places(model.channels, "input")]
-        track = track.take(track.codes(labels) >= 0)
-        rows, codes = model.transform(track.values[:, columns]), track.codes(labels)
+        track = track.take(track.codes(labels) >= 0).with_channels(model.channels)
+        rows, codes = model.transform(track.values), track.codes(labels)
         if missing := [label for code, label in enumerate(labels) if code not in codes]:
             raise InputError(f"The input has no {', '.join(missing)}. Give the files that the profile was made from.")
         folds = [track.repetition == repetition for repetition in np.unique(track.repetition)]

@@ -28,12 +28,12 @@ class Layout(Struct, frozen=True, forbid_unknown_fields=True):
     def names(self) -> list[str]:
         return [place.name for place in self.sensors]
 
-    def places(self, names: Sequence[str], what: str = "layout") -> list[Place]:
+    def places(self, names: Sequence[str]) -> list[Place]:
         """Those of the named channels, in that order. Names ignore case."""
         known = {place.name.casefold(): place for place in self.sensors}
         if missing := [name for name in names if name.casefold() not in known]:
             listed = ", ".join(missing[:8]) + (f" and {len(missing) - 8} more" if len(missing) > 8 else "")
-            raise InputError(f"The {what} has no sensor called {listed}. Use this socket's {what}, or calibrate again.")
+            raise InputError(f"The layout has no sensor called {listed}. Use this socket's layout, or calibrate again.")
         return [known[name.casefold()] for name in names]
 
 

@@ -29,7 +29,7 @@ def read_table(path: Path, setup: tuple[int, ...] = ()) -> Iterator[Track]:
     """In pieces of a few megabytes. Videos are cropped as `setup` says."""
     with open_delimited(path) as file:
         heading = _heading(path, file.top_rows(_header_score))
-        places = column_places(heading)
+        places = _places(heading)
         if "label" in places and "repetition" not in places:
             raise heading.error(
                 "there is no column 'repetition'. Add one that numbers each label's holds, or use controld import."
@@ -38,6 +38,7 @@ def read_table(path: Path, setup: tuple[int, ...] = ()) -> Iterator[Track]:
             source, channels = _channels(heading, places)
             for block in file.blocks(heading, {places["time"], *channels.values()}):
                 time = block.numbers([places["time"]], "Give the time in seconds, or use controld import.")[:, 0]
+                _check_pace(block, places["time"], time)
                 values = block.numbers(list(channels.values()), _CHANNEL_FIX)
                 yield Track(source, list(channels), time, values, *_annotations(block, places))
             return
@@ -48,7 +49,7 @@ def read_table(path: Path, setup: tuple[int, ...] = ()) -> Iterator[Track]:
     yield from read_videos(spans, setup)
 
 
-def column_places(heading: Heading) -> dict[str, int]:
+def _places(heading: Heading) -> dict[str, int]:
     """By lower-case name."""
     places: dict[str, int] = {}
     for place, name in enumerate(heading.names):
@@ -97,6 +98,13 @@ def _channels(heading: Heading, places: dict[str, int]) -> tuple[str, dict[str, 
     if extra := [name for name in found if name not in LEAP_CHANNELS]:
         raise heading.error(f"a Leap table has no channel {shown(extra[0])}. Delete that column.")
     return "leap", {name: found[name] for name in LEAP_CHANNELS}
+
+
+def _check_pace(block: Block, column: int, time: np.ndarray) -> None:
+    """Milliseconds would pass for a gap after every sample."""
+    if len(time) >= 20 and (step := np.median(np.diff(time))) >= 4:
+        fix = "Give the time in seconds, or use controld import with --time-unit."
+        raise block.error(1, column, f"the time rises by {step:g} a row, which is too slow for a sensor. {fix}")
 
 
 def _annotations(block: Block, places: dict[str, int]) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:

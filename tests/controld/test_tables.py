@@ -79,6 +79,7 @@ def test_a_table_reads_the_same_however_it_was_saved(read, text):
         (CLEAN + "0.3,rest,2,1,5,0\n", "line 5: the table has 5 columns, and this row has 6"),
         (CLEAN + "0.3,rest,2,1,5\0\0", "line 5: zero bytes"),
         (CLEAN.replace("rest", "x" * 300), "line 2, column 'label': .* is over 200 characters"),
+        ("time,a\n" + "".join(f"{100 * row},1\n" for row in range(30)), "column 'time': the time rises by 100 a row"),
         ("time,active,a\n0,maybe,1\n", "line 2, column 'active': 'maybe' is neither"),
         ("time,label,repetition\n0,rest,1\n", "no channels"),
         ("1,2,3\n4,5,6\n", "no header"),
@@ -123,6 +124,16 @@ def test_a_long_table_comes_in_pieces_and_keeps_its_line_numbers(read, monkeypat
     assert np.concatenate([track.values[:, 0] for track in tracks]).tolist() == list(range(200))
     with pytest.raises(InputError, match="line 204,"):
         read(text + "20,rest,1,x\n")
+
+
+def test_decimal_commas_hold_through_a_long_table_and_leave_its_labels_alone(read, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CELLS", 4 * 3)
+    text = "time;label;repetition;a\n" + "".join(f"0,{row};no. 1, weak;1;{row},5\n;;;\n" for row in range(9))
+    tracks = read(text)
+    assert np.concatenate([track.values[:, 0] for track in tracks]).tolist() == [row + 0.5 for row in range(9)]
+    assert {label for track in tracks for label in track.label} == {"no. 1, weak"}
+    with pytest.raises(InputError, match=r"line 20, column 'a': '1\.024' is ambiguous"):
+        read(text + "1;rest;1;1.024\n")
 
 
 def leap_table(names):
