@@ -6,7 +6,12 @@ import itertools
 import cv2
 import numpy as np
 
+from calibration.fitting.options import Options
+from calibration.fitting.ultrasound import fit
 from controld.recordings.track import Track
+from controld.replaying.fast import decide, rows_of, table_controller
+from controld.settings import Settings
+from controld.sources.source import Context
 from drivers.twins.ultrasound import draw_screen, synthetic_samples
 from drivers.twins.ultrasound_wearer import CARD_HZ, SETUP
 
@@ -66,3 +71,23 @@ def write_labels(path, rows):
 def torque(datasets):
     """One value for each frame of the calf clips."""
     return np.loadtxt(datasets / "ultrasound/calf/dynamometer.csv", delimiter=",", skiprows=1, usecols=2)
+
+
+def slipped(pictures, right_px, down_px):
+    padded = np.pad(pictures, ((0, 0), (down_px, 0), (right_px, 0)), "reflect")
+    return padded[:, : padded.shape[1] - down_px, : padded.shape[2] - right_px].copy()
+
+
+def decisions(profile, track):
+    controller = table_controller(profile, {"ultrasound": track})
+    return [decision for _, decision in decide(controller, rows_of([track]))]
+
+
+def held_out_efforts(calf):
+    """For each frame, by a profile that never saw its clip. Half and full are two strengths of one grip."""
+    labels, actions, efforts = ["rest", "half", "full"], ["rest", "power", "power"], []
+    for repetition in np.unique(calf.repetition):
+        model = fit(calf.take(calf.repetition != repetition), labels, actions, Options())
+        source = model.start(Context(actions, [1.0] * 3, Settings(sources=("ultrasound",))))
+        efforts += [source.read(it, False).effort for it in calf.take(calf.repetition == repetition).samples()]
+    return efforts

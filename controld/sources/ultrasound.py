@@ -71,18 +71,10 @@ class UltrasoundSource(Source):
         self.model, self.memory = model, Watch()
         self._components = None if model.components is None else model.components.copy()
         self._looks = standardise(model.looks[:, None])
-        if self.rest is None or not model.looks[self.rest].any():
-            self._rest_look = None
-            return
-        self._rest_look = model.looks[self.rest].copy()
-        # The root mean square distance from rest of each class's pictures, which all have unit length.
-        reaches = np.sqrt(np.maximum(1 + (self._rest_look - 2 * model.looks) @ self._rest_look, 0))
-        self._rest_reach = float(reaches[self.rest])
-        reaches = np.where(model.looks.any(axis=1), reaches - self._rest_reach, 0)
-        # Labels for one action are strengths of it, so they share the scale of the strongest.
-        actions = np.array(context.actions)
-        alike = (actions[:, None] == actions) | (actions[:, None] == "rest")
-        self._full_reach = np.maximum((alike * reaches).max(axis=1), 1e-3).tolist()
+        self._ways = None
+        if self.rest is not None and model.looks[self.rest].any():
+            self._rest_look = model.looks[self.rest].copy()
+            self._ways = _ways(model.looks, self.rest, context.actions)
 
     def check(self, sample: Sample) -> Fault | None:
         self._coarse = coarsen(sample.values)
@@ -95,8 +87,18 @@ class UltrasoundSource(Source):
     def review(self, reading: Reading, features: np.ndarray, judgement: Judgement, resting: bool) -> None:
         unlikeness = 1 - self._looks @ self._look
         reading.accepted &= bool(unlikeness.min() <= self.model.max_unlikeness)
-        # Effort is the distance from rest, as a share of what this action showed in calibration.
-        if (rest := self._rest_look) is not None:
-            reach = float(np.linalg.norm(self._look - rest)) - self._rest_reach
-            reading.effort = max(reach, 0.0) / self._full_reach[judgement.best]
+        if self._ways is not None:
+            reading.effort = max(float(self._ways[judgement.best] @ (self._look - self._rest_look)), 0.0)
             self.trace = float(unlikeness[self.rest])
+
+
+def _ways(looks: np.ndarray, rest: int, actions: list[str]) -> np.ndarray:
+    """For each class, the row that turns a step from rest into effort.
+
+    Only the distance along the motion counts, or a probe that slipped would speed the hand up. Labels for one action
+    are strengths of it, so the strongest of them is 1.
+    """
+    steps = (looks - looks[rest]) * looks.any(axis=1, keepdims=True)
+    lengths, names = np.square(steps).sum(axis=1), np.array(actions)[:, None]
+    strongest = (((names == names.T) | (names == "rest")) * (1 + lengths)).argmax(axis=1)
+    return steps[strongest] / np.maximum(lengths[strongest, None], 1e-6)

@@ -1,0 +1,48 @@
+"""Through the real driver, the bus and the classifier, to the hand's twin."""
+
+from controld.simulation import Simulation
+from drivers.twins.ultrasound import synthetic_samples
+from drivers.twins.ultrasound_wearer import SETUP
+from tests.rig import Rig, profile_of
+from tests.support import controld_json, wait_for
+from tests.ultrasound import Forearm
+
+
+def test_the_calf_clips_drive_the_hand_and_the_recording_verifies(datasets, tmp_path):
+    calf, profile = datasets / "ultrasound/calf", tmp_path / "calf.profile"
+    mapping = "--map", "half=open", "--map", "full=power"
+    controld_json("calibrate", calf / "labels.csv", "--output", profile, *mapping)
+    # This clip starts with enough rest to lift the latch. It plays again and again.
+    with Simulation({}, {"ultrasound": {"device": calf / "p6_isometric_max_01_push_02.mp4"}}) as simulation:
+        simulation.start(profile)
+        hand = simulation.hand
+        wait_for(lambda: hand.closure > 0.5, "the contraction to close the hand", 90)
+        wait_for(lambda: hand.actions[-1] == "stop", "the hand to stop")
+        simulation.stop()
+        assert hand.actions[0] == "stop"
+        assert "power" in hand.actions
+        verified = controld_json("replay", simulation.config.state_dir, "--verify")
+    assert verified["verified"]
+    assert verified["checked"] > 25
+
+
+def test_each_failure_of_the_scanner_stops_the_hand_until_it_is_put_right():
+    profile = profile_of(Forearm().dataset(("open", "power"), repetitions=3, step_s=0.5))
+    with Rig(profile, {"ultrasound": synthetic_samples}).running() as rig:
+        twin = rig.twins["ultrasound"]
+        rig.grasp()
+
+        def stops_with(code):
+            wait_for(lambda: code in [fault.code for fault in rig.status().faults], code)
+            assert rig.status().command.action == "stop"
+
+        for twin.showing, code in ("frozen", "frozen"), ("bars", "no-signal"), ("lifted", "probe-lifted"):
+            stops_with(code)
+        twin.showing, twin.size = "live", (640, 480)
+        stops_with("other-setup")
+        twin.unplug()
+        stops_with("device")
+        assert "open" not in rig.hand.actions
+        twin.size = SETUP[:2]
+        twin.plug()
+        rig.open()
