@@ -15,7 +15,9 @@ from tests.benchmarks._peers import peer_python
 from tests.calibration.selection.sockets import dense
 
 LONG = True
-PEER_ROUNDS = 4
+PAPER_ROUNDS = 30
+# BorutaPy decides nothing this early, so its time is a floor under that of any whole run.
+PEER_ROUNDS = 8
 PEER = f"""
 import sys, time
 import numpy as np
@@ -57,10 +59,12 @@ def agreement():
     # Channels with no signal at all, so that there is something to reject.
     values = np.hstack([values, np.random.default_rng(0).normal(400, 30, (len(values), 6)).round()])
     train, last = groups < groups.max(), make_folds(values, labels, groups)[-1:]
-    ours, paper = (Boruta(**it).fit(values[train], labels[train], groups=groups[train]) for it in ({}, PUBLISHED))
+    ours, paper = Boruta(), Boruta(**PUBLISHED).set_params(max_rounds=PAPER_ROUNDS)
+    for selector in (ours, paper):
+        selector.fit(values[train], labels[train], groups=groups[train])
     opposite = np.count_nonzero(ours.decisions_ * paper.decisions_ == CONFIRMED * REJECTED)
     yield Row(
-        "Default Boruta against the paper's settings, synthetic 1,200 x 30",
+        f"Default Boruta against {PAPER_ROUNDS} rounds of the paper's forest, synthetic 1,200 x 30",
         f"the same decision on {np.count_nonzero(ours.decisions_ == paper.decisions_)} of 30 channels, "
         f"the opposite on {opposite}; rank correlation "
         f"{spearmanr(np.argsort(ours.ranking_), np.argsort(paper.ranking_)).statistic:.2f}; "

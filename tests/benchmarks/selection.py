@@ -10,7 +10,7 @@ from calibration.selection.folds import count_errors, make_folds
 from tests.benchmarks import Row, seconds
 from tests.calibration.selection.sockets import dense
 
-# The fastest of scikit-learn's solvers here, and three times as fast as its default.
+# This solver works from the covariance, and spares the peer an SVD of all the rows.
 LDA = LinearDiscriminantAnalysis(solver="lsqr")
 
 
@@ -20,11 +20,16 @@ def rows():
     yield _fitness(values, labels, groups)
 
 
+def _right(lda, values, labels):
+    """A count, so that rounding does not break ties."""
+    return np.count_nonzero(lda.predict(values) == labels)
+
+
 def _forward(values, labels, groups):
     ours = make_selector("sfs")
     ours_s = seconds(lambda: ours.fit(values, labels, groups=groups), repeats=5)
     splits = list(LeaveOneGroupOut().split(values, labels, groups))
-    peer = SequentialFeatureSelector(LDA, k_features=values.shape[1], scoring="accuracy", cv=splits)
+    peer = SequentialFeatureSelector(LDA, k_features=values.shape[1], scoring=_right, cv=splits)
     peer_s = seconds(lambda: peer.fit(values, labels))
     same = sum(set(step["feature_idx"]) == set(ours.ranking_[:size]) for size, step in peer.subsets_.items())
     return Row(
