@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
+from controld.decoding.lda import Lda
 from controld.decoding.spares import rank_spares
 from controld.decoding.statistics import Statistics
 from controld.errors import InputError
@@ -22,6 +23,8 @@ class Loss:
     cost: float
     worst_label: str
     worst_label_cost: float
+    margin_left: float
+    """The share that remains of the distance between the two closest labels."""
     stand_in: str | None = None
     cost_with_stand_in: float | None = None
 
@@ -40,6 +43,8 @@ class HeldOut:
     """Scores a subset of channels on each repetition in turn, with the profile's decoder solved on the others."""
 
     def __init__(self, model: FsrModel, labels: Sequence[str], track: Track) -> None:
+        if {name.casefold() for name in track.channels} != {name.casefold() for name in model.channels}:
+            raise InputError("The input's channels are not the profile's. Give the files that it was made from.")
         track = track.take(track.codes(labels) >= 0).with_channels(model.channels)
         rows, codes = model.transform(track.values), track.codes(labels)
         if missing := [label for code, label in enumerate(labels) if code not in codes]:
@@ -73,7 +78,8 @@ def plan_socket(model: FsrModel, labels: Sequence[str], layout: Layout, spares: 
     whole = held_out.recalls(used)
     without = {lost: structs.replace(model.decoder, used=[it for it in used if it != lost]) for lost in used}
     falls = {lost: whole - held_out.recalls(lda.used) for lost, lda in without.items()}
-    order = sorted(used, key=lambda lost: -_overall(falls[lost]))
+    margins = {lost: closest_gap(lda) / max(closest_gap(model.decoder), 1e-9) for lost, lda in without.items()}
+    order = sorted(used, key=lambda lost: (-round(_overall(falls[lost]), 3), margins[lost]))
     rankings = [rank_spares(without[lost], model.spares) for lost in order] if model.spares else []
     fitted = list(dict.fromkeys(spare for rank in zip(*rankings, strict=True) for spare in rank))[:spares]
     if len(used) + len(fitted) > BOARD_INPUTS:
@@ -82,7 +88,7 @@ def plan_socket(model: FsrModel, labels: Sequence[str], layout: Layout, spares: 
     losses = []
     for lost in order:
         by_label = np.nansum(falls[lost], axis=0) / np.maximum(np.isfinite(whole).sum(axis=0), 1)
-        loss = Loss(names[lost], _overall(falls[lost]), labels[by_label.argmax()], float(by_label.max()))
+        loss = Loss(names[lost], _overall(falls[lost]), labels[by_label.argmax()], float(by_label.max()), margins[lost])
         if fitted:
             # The service makes this same choice when the sensor fails.
             spare = rank_spares(without[lost], fitted)[0]
@@ -100,6 +106,15 @@ def plan_socket(model: FsrModel, labels: Sequence[str], layout: Layout, spares: 
         layout=Layout([structs.replace(place, input=number) for number, place in enumerate(wired)]),
         strips=-(-len(wired) // PER_STRIP),
     )
+
+
+def closest_gap(lda: Lda) -> float:
+    """The Mahalanobis distance between the two closest classes."""
+    if not lda.used:
+        return 0.0
+    seen = np.flatnonzero(lda.statistics.counts.sum(axis=0))
+    separations = lda.build(None).separations[np.ix_(seen, seen)]
+    return float(np.sqrt(separations[np.triu_indices(len(seen), 1)].min()))
 
 
 def _overall(recalls: np.ndarray) -> float:

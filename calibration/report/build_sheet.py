@@ -42,11 +42,12 @@ def build_sections(plan: Plan, dense: Layout) -> list[Section]:
             for place in plan.layout.sensors
         ],
     )
-    header = ["Lost", "Cost", "Hit hardest", *(["Spare that takes over", "Cost then"] if plan.spares else [])]
+    header = ["Lost", "Cost", "Hit hardest", "Margin left", *(["Its spare", "Cost then"] if plan.spares else [])]
     losses: list[Part] = [
         "Points of accuracy lost once the decoder is solved again without the sensor, with one repetition held out "
         "at a time. A cost below zero is a gain. Sensors and spares were chosen on all repetitions, which flatters "
         "them, so use these figures only to compare them.",
+        "The margin is the distance between the two closest grips, which absorbs drift during the day.",
         Table(header, [_loss_row(loss)[: len(header)] for loss in plan.losses]),
     ]
     settings = (
@@ -69,7 +70,14 @@ def build_sections(plan: Plan, dense: Layout) -> list[Section]:
 
 def _loss_row(loss: Loss) -> list[str | None]:
     worst = f"{loss.worst_label} ({_points(loss.worst_label_cost)})" if loss.worst_label_cost >= NOTICEABLE else "none"
-    return [loss.sensor, _points(loss.cost), worst, loss.stand_in, _points(loss.cost_with_stand_in)]
+    return [
+        loss.sensor,
+        _points(loss.cost),
+        worst,
+        f"{loss.margin_left:.0%}",
+        loss.stand_in,
+        _points(loss.cost_with_stand_in),
+    ]
 
 
 def _points(cost: float | None) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
+from calibration.build_plan import closest_gap
 from calibration.report import plots
 from calibration.report.page import Part, Section, Table, write_report
 from calibration.verdict import Verdict
@@ -16,8 +17,8 @@ from controld.layout import Layout, plain_layout
 from controld.profile import Profile, Wearer
 from controld.sources.fsr import FsrModel
 
+MOST_RANKED = 144
 MOST_CURVES = 7  # as many as there are colours to tell them by
-MOST_RANKED = 32
 
 
 def titled(title: str, profile: Profile) -> str:
@@ -71,13 +72,11 @@ def _sensors(profile: Profile, verdict: Verdict, layout: Layout | None) -> Itera
 
 
 def _closest_gaps(lda: Lda) -> Iterator[float]:
-    seen = np.flatnonzero(lda.statistics.counts.sum(axis=0))
     left, lda = lda.used, structs.replace(lda, used=[])
     while left and len(lda.used) < MOST_RANKED:
         best, *left = rank_spares(lda, left)
         lda = structs.replace(lda, used=[*lda.used, best])
-        separations = lda.build(None).separations[np.ix_(seen, seen)]
-        yield float(np.sqrt(separations[np.triu_indices(len(seen), 1)].min()))
+        yield closest_gap(lda)
 
 
 def _repetitions(profile: Profile) -> Iterator[Section]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from msgspec import structs
@@ -44,7 +46,8 @@ def test_the_sensor_that_a_grip_hangs_on_costs_most_and_gets_the_spare(profile, 
     worst, *others = plan.losses
     assert (worst.sensor, worst.stand_in) == ("s20", "s21")
     assert worst.cost_with_stand_in < 0.02 < 0.25 < worst.cost
-    assert all(loss.cost < 0.02 for loss in others)
+    assert worst.margin_left < 0.1
+    assert all(loss.cost < 0.02 and 0.6 < loss.margin_left < 0.9 for loss in others)
 
 
 def test_a_cost_is_what_scikit_learn_measures_on_held_out_repetitions(profile, track):
@@ -64,6 +67,8 @@ def test_a_profile_with_one_sensor_or_with_all_has_a_sheet_too(track):
 def test_files_of_another_calibration_are_refused(profile, track):
     with pytest.raises(InputError, match="has no power"):
         plan_of(profile, track.take(track.label != "power"))
+    with pytest.raises(InputError, match="channels are not"):
+        plan_of(profile, replace(track, channels=["other", *NAMES[1:]]))
     with pytest.raises(InputError, match="two repetitions"):
         plan_of(profile, track.take(track.repetition == 0))
 
