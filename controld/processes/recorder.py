@@ -11,6 +11,7 @@ from controld.faults import Fault
 from controld.feed import Feed
 from controld.messages import Snapshot, Step
 from controld.processes.life import Life, log
+from controld.processes.meter import Meter
 from controld.recordings.keeping import keep_incident, next_segment, segment_limit_bytes, spare_bytes
 from controld.recordings.tape import Tape
 from controld.requests import Flag, Notice
@@ -36,11 +37,14 @@ class Recorder:
         self._tape = Tape(feed, self._new_path, config.recording.segment_s)
         self._wearer = self._store.wearer()
         self._retry_at: float | None = None
+        self._meter = Meter(config)
 
     def pump(self, timeout_s: float = 0.0) -> None:
         tape, settings = self._tape, self._config.recording
+        self._meter.tend()
         try:
             for message in tape.pump(timeout_s):
+                self._meter.see(message)
                 if isinstance(message, Step):
                     self._see(message)
             full = tape.writer and (
@@ -59,6 +63,7 @@ class Recorder:
                 ask(self._config.run_dir, Notice(Fault("recorder", message), 2 * RETRY_AFTER_S), WAKE_EVERY_S)
 
     def close(self) -> None:
+        self._meter.save()
         with contextlib.suppress(OSError):
             self._tape.close()
 
@@ -72,4 +77,5 @@ class Recorder:
     def _see(self, step: Step) -> None:
         if isinstance(step.event, Flag) or step.decision.presses == INCIDENT_PRESSES:
             note = step.event.note if isinstance(step.event, Flag) else "Flagged by the wearer, with the button."
+            self._meter.tally.incidents += 1
             log(f"Kept an incident in {keep_incident(self._store, self._wearer, step.now, note)}.")

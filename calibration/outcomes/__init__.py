@@ -1,0 +1,1 @@
+"""Outcome tests, and how their results change between visits."""

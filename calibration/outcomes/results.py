@@ -1,0 +1,91 @@
+"""Each wearer's results, and how they differ from the visit before."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import msgspec
+from msgspec import Struct, structs
+
+from calibration.outcomes.motion import MotionRules
+from calibration.outcomes.target import TargetRules
+from calibration.outcomes.trials import Rules, Seconds, Trial
+from controld.storage import make_folder, write_atomic
+from controld.store import Store, next_name, numbered
+
+VERSION = 1
+TITLES = {"follow-up": "Profile check", "motion": "Motion Test", "target": "Target Achievement Control"}
+
+Figures = dict[str, float | None]
+
+
+class FollowUpRules(Rules, tag="follow-up", frozen=True, kw_only=True):
+    hold_s: Seconds = 3.0
+
+
+AnyRules = MotionRules | TargetRules | FollowUpRules
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    version: int = VERSION
+    rules: AnyRules
+    made: str
+    profile: str
+    """The name of the one that was worn: its number in the wearer's history."""
+    figures: Figures
+    by_label: dict[str, Figures]
+    trials: list[Trial] = []
+    advice: str = ""
+
+
+class Entry(Struct, frozen=True):
+    number: int
+    title: str
+    outcome: Outcome | None
+    """Nothing if the file is damaged, or from a later controld."""
+    compared_with: int | None = None
+    changes: Figures = {}
+    """Each figure less that of `compared_with`."""
+
+
+def figures_of(trials: Sequence[Trial], rules: Rules) -> Figures:
+    """Times and efficiency are means over the completed trials."""
+    completed = [trial for trial in trials if trial.completed]
+    names = ("selection_s", "completion_s") if isinstance(rules, MotionRules) else ("completion_s", "path_efficiency")
+    means = {name: fmean(getattr(it, name) for it in completed) if completed else None for name in names}
+    return {"completion_rate": len(completed) / len(trials), **means}
+
+
+def save(store: Store, wearer: str, outcome: Outcome) -> None:
+    folder = make_folder(store.folder(wearer) / "outcomes")
+    write_atomic(folder / f"{next_name(folder.glob('*.json'))}.json", msgspec.json.encode(outcome))
+
+
+def history(store: Store, wearer: str) -> list[Entry]:
+    """Oldest first. Each is compared with the last like it from another day, or failing that, from the same day."""
+    entries: list[Entry] = []
+    for path in numbered(store.folder(wearer).glob("outcomes/*.json")):
+        try:
+            outcome = msgspec.json.decode(path.read_bytes(), type=Outcome)
+        except msgspec.DecodeError:
+            outcome = None
+        if outcome and outcome.version <= VERSION:
+            entries.append(_compared(int(path.stem), outcome, entries))
+        else:
+            entries.append(Entry(int(path.stem), "Damaged, or from a later controld", None))
+    return entries
+
+
+def _compared(number: int, outcome: Outcome, earlier: list[Entry]) -> Entry:
+    title = TITLES[str(outcome.rules.__struct_config__.tag)]
+    alike = [(it.number, it.outcome) for it in earlier if it.outcome and _task(it.outcome) == _task(outcome)]
+    if not alike:
+        return Entry(number, title, outcome)
+    other, before = ([it for it in alike if it[1].made[:10] != outcome.made[:10]] or alike)[-1]
+    pairs = {name: (now, before.figures.get(name)) for name, now in outcome.figures.items()}
+    changes = {name: None if now is None or then is None else now - then for name, (now, then) in pairs.items()}
+    return Entry(number, title, outcome, other, changes)
+
+
+def _task(outcome: Outcome) -> Rules:
+    """What makes a test easier or harder."""
+    return structs.replace(outcome.rules, labels=tuple(sorted(outcome.rules.labels)), repetitions=1, rest_s=1)

@@ -1,0 +1,67 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from controld.cli import FILE, config_option, json_option, print_json
+
+if TYPE_CHECKING:
+    from controld.usage import Usage
+
+
+@click.command()
+@config_option
+@click.option("--wearer", help="Whose usage.  [default: the present wearer]")
+@click.option("--all", "everyone", is_flag=True, help="Every wearer.")
+@click.option("--days", type=click.IntRange(min=1), help="Only this many of the latest days of use.")
+@click.option("--csv", "table", type=FILE, help="Write a table for a spreadsheet to this file.")
+@json_option
+def command(
+    config_path: Path, wearer: str | None, everyone: bool, days: int | None, table: Path | None, as_json: bool
+) -> None:
+    """Show wear time, grips, rejections, faults and touch-ups by day."""
+    from controld.config import read_config
+    from controld.errors import InputError
+    from controld.outputs import check_outputs
+    from controld.storage import write_atomic
+    from controld.usage import read_usage, usage_csv
+    from controld.wearers import open_store, present_wearer, require_known
+
+    if everyone and wearer is not None:
+        raise InputError("--all and --wearer contradict each other. Give one of them.")
+    config = read_config(config_path)
+    check_outputs([table], [config_path])
+    if wearer is not None:
+        require_known(config, wearer)
+    wearers = open_store(config).wearers() if everyone else [wearer or present_wearer(config)]
+    usages = [read_usage(config, it) for it in wearers]
+    for usage in usages:
+        usage.days = usage.days[-days:] if days else usage.days
+    if table:
+        write_atomic(table, usage_csv(usages))
+    if as_json:
+        print_json({"wearers": usages} if everyone else usages[0])
+    elif table:
+        click.echo(f"The table is in {table}.")
+    else:
+        click.echo("\n\n".join(map(_described, usages)) or "There are no wearers yet.")
+
+
+def _described(usage: "Usage") -> str:
+    from controld.listing import columns
+
+    def counted(counts: dict[str, int]) -> str:
+        parts = ", ".join(f"{name} {count}" for name, count in sorted(counts.items(), key=lambda it: -it[1]))
+        return f"{sum(counts.values())} ({parts})" if counts else "0"
+
+    rows: list[list[object]] = [["Day", "Worn", "Grips", "Rejections", "Faults", "Releases", "Incidents", "Touch-ups"]]
+    for day in usage.days:
+        results = [it.result for it in day.touch_ups]
+        worn = "{} h {:02} min".format(*divmod(round(day.worn_s / 60), 60))
+        touch_ups = ", ".join(f"{results.count(it)} {it}" for it in dict.fromkeys(results)) or "0"
+        counts = counted(day.grips), day.rejections, counted(day.faults), day.releases, day.incidents
+        rows.append([day.date, worn, *counts, touch_ups])
+    lines = [f"Wearer {usage.wearer}", columns(rows) if usage.days else "No use has been counted yet."]
+    if usage.unreadable:
+        lines.append(f"Left out, as damaged or from a later controld: {', '.join(usage.unreadable)}")
+    return "\n".join(lines)

@@ -1,0 +1,141 @@
+"""Each wearer's use of the hand, a small file for each day. The recording cap never touches them."""
+
+import contextlib
+import csv
+import io
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from controld.config import Config
+from controld.storage import make_folder, write_atomic
+from controld.store import Store, next_name, numbered
+
+VERSION = 1
+UNSAVED = "usage.json"  # in run_dir, which is memory: the days that the disk does not have yet
+UNDATED = "undated"
+EARLIEST_YEAR = 2024
+
+
+class Counts(Struct, kw_only=True):
+    worn_s: float = 0.0
+    grips: dict[str, int] = {}
+    rejections: int = 0
+    rejected_s: float = 0.0
+    faults: dict[str, int] = {}
+    """By the fault's code."""
+    releases: int = 0
+    """Uses of the release button."""
+    incidents: int = 0
+
+
+class Tally(Counts, kw_only=True):
+    """As stored. The counts are totals, so a copy that is taken up twice adds nothing."""
+
+    version: int = VERSION
+    revision: int = 0
+    """Of two copies, the one with the higher is the later."""
+
+
+class TouchUp(Struct, frozen=True, kw_only=True):
+    version: int = VERSION
+    date: str
+    result: str
+    """One of "kept", "discarded" and "went back"."""
+    message: str
+
+
+class Day(Counts, kw_only=True):
+    date: str
+    touch_ups: list[TouchUp] = []
+
+
+class Usage(Struct):
+    wearer: str
+    days: list[Day]
+    """Oldest first. Days with no use are left out."""
+    unreadable: list[str]
+    """Files that are damaged, or from a later controld."""
+
+
+Unsaved = dict[str, dict[str, Tally]]
+"""By wearer, then by date."""
+
+
+def today() -> str:
+    now = datetime.now().astimezone()
+    return now.date().isoformat() if now.year >= EARLIEST_YEAR else UNDATED
+
+
+def usage_folder(store: Store, wearer: str) -> Path:
+    return store.folder(wearer) / "usage"
+
+
+def read_tally(path: Path) -> Tally | None:
+    with contextlib.suppress(msgspec.DecodeError):
+        if (tally := msgspec.json.decode(path.read_bytes(), type=Tally)).version <= VERSION:
+            return tally
+    return None
+
+
+def read_unsaved(run_dir: Path) -> Unsaved:
+    try:
+        return msgspec.json.decode((run_dir / UNSAVED).read_bytes(), type=Unsaved)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return {}
+
+
+def note_touch_up(store: Store, wearer: str, result: str, message: str) -> None:
+    """Not for a wearer who has been deleted meanwhile."""
+    if store.folder(wearer).is_dir():
+        folder = make_folder(usage_folder(store, wearer) / "touch-ups")
+        record = TouchUp(date=today(), result=result, message=message)
+        write_atomic(folder / f"{next_name(folder.glob('*.json'))}.json", msgspec.json.encode(record))
+
+
+def read_usage(config: Config, wearer: str) -> Usage:
+    folder, unreadable = usage_folder(Store(config.state_dir), wearer), []
+    tallies = read_unsaved(config.run_dir).get(wearer, {}) if folder.is_dir() else {}
+    for path in sorted(folder.glob("*.json")):
+        if not (tally := read_tally(path)):
+            unreadable.append(path.name)
+        elif path.stem not in tallies or tally.revision >= tallies[path.stem].revision:
+            tallies[path.stem] = tally
+    days = {date: msgspec.convert({**msgspec.to_builtins(it), "date": date}, Day) for date, it in tallies.items()}
+    for path in numbered(folder.glob("touch-ups/*.json")):
+        try:
+            record = msgspec.json.decode(path.read_bytes(), type=TouchUp)
+            days.setdefault(record.date, Day(date=record.date)).touch_ups.append(record)
+        except msgspec.DecodeError:
+            unreadable.append(f"touch-ups/{path.name}")
+    unreadable += sorted(path.name for path in folder.glob("*.unreadable"))
+    return Usage(wearer, sorted(days.values(), key=lambda day: (day.date != UNDATED, day.date)), unreadable)
+
+
+def touch_ups(day: Day, result: str) -> int:
+    return sum(it.result == result for it in day.touch_ups)
+
+
+def usage_csv(usages: Sequence[Usage]) -> bytes:
+    from controld.recordings.cells import spreadsheet_text
+
+    days = [(usage.wearer, day) for usage in usages for day in usage.days]
+    grips = sorted({grip for _, day in days for grip in day.grips})
+    faults = sorted({code for _, day in days for code in day.faults})
+    results = {"touch_ups_kept": "kept", "touch_ups_discarded": "discarded", "went_back": "went back"}
+    heading = ["wearer", "date", "worn_s", "grips", "rejections", "rejected_s", "faults", "releases", "incidents"]
+    rows: list[list[object]] = [
+        [*heading, *results, *(f"grip_{it}" for it in grips), *(f"fault_{it}" for it in faults)]
+    ]
+    for wearer, day in days:
+        row: list[object] = [spreadsheet_text(wearer), day.date, round(day.worn_s), sum(day.grips.values())]
+        row += [day.rejections, round(day.rejected_s), sum(day.faults.values()), day.releases, day.incidents]
+        row += [touch_ups(day, result) for result in results.values()]
+        rows.append(row + [day.grips.get(it, 0) for it in grips] + [day.faults.get(it, 0) for it in faults])
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    # Excel reads UTF-8 only after a byte order mark.
+    return text.getvalue().encode("utf-8-sig")
