@@ -9,21 +9,26 @@ from pathlib import Path
 from calibration.protocols import Prompt
 from controld.client import ask
 from controld.config import Config
+from controld.decoding.pictures import coarsen
 from controld.errors import Failure
 from controld.faults import SENSOR_NAMES
 from controld.feed import Feed
-from controld.messages import Step
+from controld.messages import Snapshot, Step
 from controld.recordings.inputs import load
 from controld.recordings.tape import Tape
 from controld.recordings.track import Track
 from controld.requests import Cue, GetStatus, Pause, Resume, Sound
+from controld.sources.ultrasound import Liveness, Watch
 from drivers.sensor import Sample
 
 PAUSE_S, RENEW_S = 3.0, 0.5
 SENSOR_PATIENCE_S = 15.0
 SILENCE_S = 3.0
+PROBE_PATIENCE_S = 1.0
 SET_UP_S = 0.5
 SHOW_EVERY_S = 0.05
+
+Setups = dict[str, tuple[int, ...]]
 
 
 @dataclass(frozen=True)
@@ -38,59 +43,83 @@ class Moment:
 
 
 class Capture:
-    def __init__(self, config: Config, folder: Path, tape: Tape) -> None:
+    def __init__(self, config: Config, folder: Path | None, tape: Tape) -> None:
         self.folder, self._config, self._tape = folder, config, tape
         self.samples: dict[str, Sample] = {}
-        self._setups: dict[str, tuple[int, ...]] | None = None
+        self.snapshot: Snapshot | None = None
+        self.on_step: Callable[[Step], object] = lambda step: None
+        self.setups: Setups | None = None
+        self.needs_tissue = True
+        """Whether a lifted or frozen ultrasound probe breaks it off."""
         self._renewed_at = 0.0
+        self._probe, self._probe_well_at = Watch(), time.monotonic()
 
-    def wait_for_sensors(self, afresh: bool) -> None:
-        """With `afresh`, each driver sets itself up anew, and is then held to that."""
-        self._setups, self._renewed_at = {} if afresh else None, 0.0
+    def wait_for_sensors(self, afresh: bool, setups: Setups | None = None) -> None:
+        """With `afresh`, each driver sets itself up as `setups` says or else anew, and is then held to that."""
+        self.setups, self._renewed_at = (setups or {}) if afresh else None, 0.0
         start = time.monotonic()
         settled_at = start + (SET_UP_S if afresh and "ultrasound" in self._config.sensors() else 0.0)
-        while (missing := self._silent_since(settled_at)) or not self._tape.writer:
+        while (missing := self._silent_since(settled_at)) or not self.snapshot:
             self.idle(SHOW_EVERY_S)
             if time.monotonic() - start > SENSOR_PATIENCE_S:
                 raise self._failure(missing, "")
+        self._probe_well_at = time.monotonic()
         if afresh:
-            self._setups, self._renewed_at = {source: it.setup for source, it in self.samples.items()}, 0.0
+            self.setups, self._renewed_at = {source: it.setup for source, it in self.samples.items()}, 0.0
 
     def play(self, prompts: Sequence[Prompt], show: Callable[[Moment], object]) -> None:
         """`show` is called some twenty times a second, and may raise to break off."""
-        run_dir, total_s, done_s = self._config.run_dir, sum(prompt.seconds for prompt in prompts), 0.0
+        total_s, done_s = sum(prompt.seconds for prompt in prompts), 0.0
         try:
             for prompt in prompts:
-                label = prompt.label if prompt.phase == "hold" else ""
-                ask(run_dir, Cue(label, prompt.repetition, prompt.seconds, prompt.position, prompt.redo))
-                if prompt.phase in ("move", "return"):
-                    ask(run_dir, Sound("cue"))
+                self.cue(prompt)
                 start = time.monotonic()
                 while (left_s := start + prompt.seconds - time.monotonic()) > 0:
                     show(Moment(prompt, left_s, (done_s + prompt.seconds - left_s) / total_s, self.samples))
                     self.idle(min(SHOW_EVERY_S, left_s))
-                    if missing := self._silent_since(time.monotonic() - SILENCE_S):
-                        raise self._failure(missing, f" What was recorded so far is in {self.folder}.")
+                    self.check_sensors()
                 done_s += prompt.seconds
         finally:
             # Ends the hold under way, if it was broken off.
             with contextlib.suppress(Failure):
-                ask(run_dir, Cue("", prompts[-1].repetition, SHOW_EVERY_S), 1.0)
-        ask(run_dir, Sound("done"))
+                ask(self._config.run_dir, Cue("", prompts[-1].repetition, SHOW_EVERY_S), 1.0)
+        ask(self._config.run_dir, Sound("done"))
+
+    def cue(self, prompt: Prompt) -> None:
+        label = prompt.label if prompt.phase == "hold" else ""
+        asks = prompt.label if prompt.phase in ("move", "hold") else "rest"
+        ask(self._config.run_dir, Cue(label, prompt.repetition, prompt.seconds, prompt.position, prompt.redo, asks))
+        if prompt.phase in ("move", "return"):
+            ask(self._config.run_dir, Sound("cue"))
 
     def idle(self, seconds: float) -> None:
         """Go on recording, and keep the hand paused. Left uncalled for three seconds, the pause runs out."""
         end = time.monotonic() + seconds
         while True:
             if time.monotonic() - self._renewed_at > RENEW_S:
-                ask(self._config.run_dir, Pause(PAUSE_S, self._setups))
+                ask(self._config.run_dir, Pause(PAUSE_S, self.setups))
                 self._renewed_at = time.monotonic()
             for message in self._tape.pump():
-                if isinstance(message, Step) and isinstance(message.event, Sample):
+                if isinstance(message, Snapshot):
+                    self.snapshot = message
+                    continue
+                if isinstance(message.event, Sample):
                     self.samples[message.event.source] = message.event
+                self.on_step(message)
             if (left_s := end - time.monotonic()) <= 0:
                 return
             time.sleep(min(left_s, SHOW_EVERY_S))
+
+    def check_sensors(self) -> None:
+        """Raises Failure if one has gone silent, or shows no arm. Call it often."""
+        now, ending = time.monotonic(), " What was recorded so far is kept." if self.folder else ""
+        if missing := self._silent_since(now - SILENCE_S):
+            raise self._failure(missing, ending)
+        picture = self.samples.get("ultrasound") if self.needs_tissue else None
+        if not (picture and (fault := self._probe.see(coarsen(picture.values), picture.time, Liveness()))):
+            self._probe_well_at = now
+        elif now - self._probe_well_at > PROBE_PATIENCE_S:
+            raise Failure(fault.message + ending)
 
     def _silent_since(self, since: float) -> list[str]:
         return [it for it in self._config.sensors() if it not in self.samples or self.samples[it].time < since]
@@ -102,13 +131,24 @@ class Capture:
         return Failure((" ".join(causes) or f"Nothing comes from the {names}. See: controld status") + ending)
 
 
+def wait_for_turn(config: Config) -> None:
+    """Two sets of cues at once would spoil both. The pause of one that was killed soon runs out."""
+    deadline = time.monotonic() + PAUSE_S + RENEW_S
+    while ask(config.run_dir, GetStatus()).state == "paused":
+        if time.monotonic() > deadline:
+            raise Failure("The hand is paused for another calibration or test. Finish that, then try again.")
+        time.sleep(SHOW_EVERY_S)
+
+
 @contextlib.contextmanager
-def capturing(config: Config, folder: Path, afresh: bool = True) -> Iterator[Capture]:
-    """Adds to the recording in `folder`. Control comes back at the end, or by itself if this process dies."""
-    with Feed(config.run_dir) as feed, Tape.into(feed, folder) as tape:
+def capturing(
+    config: Config, folder: Path | None, afresh: bool = True, setups: Setups | None = None
+) -> Iterator[Capture]:
+    """Adds to the recording in `folder`, if any. Control comes back at the end, or by itself if this process dies."""
+    with Feed(config.run_dir) as feed, Tape.into(feed, folder) if folder else Tape(feed, lambda _: None) as tape:
         capture = Capture(config, folder, tape)
         try:
-            capture.wait_for_sensors(afresh)
+            capture.wait_for_sensors(afresh, setups)
             yield capture
         finally:
             with contextlib.suppress(Failure):

@@ -1,12 +1,15 @@
 """What the wearer is asked to do, and for how long."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from controld.actions import label_key
 from controld.errors import InputError
 
 PAPER_A = ("rest", "open", "power", "tripod", "point", "key")
+Hold = tuple[str, int]
+"""A label and a repetition."""
 POSITIONS = ("arm down", "arm forward", "arm raised")
 
 
@@ -86,12 +89,29 @@ def usual_protocol(sources: Sequence[str]) -> str:
     return "static" if "fsr" in sources else "cycle" if "ultrasound" in sources else "gestures"
 
 
-def redo_prompts(prompts: Sequence[Prompt], label: str | None = None, repetition: int | None = None) -> list[Prompt]:
-    """Those of one grip, one repetition or both, marked to replace what was recorded for them."""
+def chosen_protocol(sources: Sequence[str], name: str | None = None, **changes: Any) -> Protocol:
+    """A change that is None leaves the protocol's own value."""
+    if not sources:
+        raise InputError("The configuration has no sensor to calibrate. Add one, or run: controld setup")
+    given = {key: value for key, value in changes.items() if value is not None}
+    protocol = replace(PROTOCOLS[name or usual_protocol(sources)], **given)
+    if len({label for label, _ in holds_of(protocol.prompts())}) < 2:
+        raise InputError("Calibration needs at least two grips. Choose more, such as rest, open and power.")
+    return protocol
+
+
+def holds_of(prompts: Sequence[Prompt]) -> list[Hold]:
+    return [(prompt.label, prompt.repetition) for prompt in prompts if prompt.phase == "hold"]
+
+
+def redo_prompts(prompts: Sequence[Prompt], holds: Container[Hold]) -> list[Prompt]:
+    """Those that lead to the given holds, marked to replace what was recorded for them."""
     again, replaced = [], set()
     for prompt in prompts:
-        if repetition in (None, prompt.repetition) and (label is None or label_key(label) == label_key(prompt.label)):
-            hold = (prompt.label, prompt.repetition)
+        if (hold := (prompt.label, prompt.repetition)) in holds:
             again.append(replace(prompt, redo=prompt.phase == "hold" and hold not in replaced))
             replaced.update([hold] if prompt.phase == "hold" else [])
+    # In mid-cycle there is no warning of what comes.
+    if again and again[0].phase != "ready" and prompts[0].phase == "ready":
+        again.insert(0, replace(again[0], phase="ready", seconds=prompts[0].seconds, redo=False))
     return again

@@ -1,26 +1,25 @@
 """The calibrate command, from its arguments to an installed profile."""
 
 import contextlib
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from rich.console import Console
 
 from calibration import terminal
-from calibration.capture import captured_tracks, capturing
-from calibration.evaluation import calibrate
+from calibration.capture import captured_tracks
 from calibration.fitting.options import Options
-from calibration.protocols import GESTURE_ACTIONS, PROTOCOLS, Protocol, usual_protocol
-from calibration.verdict import note_hand
-from controld.actions import actions_for, label_key
+from calibration.flow import Calibration, fit_tracks, known_wearer, may_install
+from calibration.protocols import Prompt, chosen_protocol
+from controld.actions import label_key
 from controld.cli import print_json
 from controld.config import Config, read_config
 from controld.errors import Failure, InputError
-from controld.installing import install, switch_wearer
+from controld.installing import install
 from controld.launch import service_for
 from controld.layout import read_layout
+from controld.outputs import check_outputs
 from controld.profile import Wearer, write_profile
-from controld.store import Store
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,7 @@ class Arguments:
     protocol: str | None
     grips: str | None
     repetitions: int | None
+    add: int | None
     hold_s: float | None
     ready_s: float | None
     trace: bool
@@ -54,24 +54,27 @@ class Arguments:
 
 def run(given: Arguments, config_given: bool) -> None:
     config = read_config(given.config_path) if config_given or not given.inputs else None
-    _check_outputs(given, config)
-    options, mapping, wearer = _options(given, config), _mapping(given.mapping), _wearer(given, config)
-    progress, inputs = Console(stderr=True), list(given.inputs)
+    _check_arguments(given, config)
+    options, mapping = _options(given, config), _mapping(given.mapping)
+    wearer = known_wearer(config, given.wearer, given.side, given.socket)
+    progress, inputs, live = Console(stderr=True), list(given.inputs), None
     with contextlib.ExitStack() as stack:
         if config and not inputs:
-            protocol = _protocol(given, config)
-            mapping = {it: GESTURE_ACTIONS[it] for it in protocol.labels if it in GESTURE_ACTIONS} | mapping
-            actions_for([*protocol.labels, "rest"], mapping)
             stack.enter_context(service_for(given.config_path))
-            inputs = [_capture(config, protocol, wearer, progress, given.trace)]
+            live, prompts = _begin(given, config, wearer, mapping)
+            _record(live, prompts, progress, given.trace)
+            inputs = [live.folder]
         with terminal.fitting(progress) as show:
-            tracks = captured_tracks(inputs, given.mirror, given.crop or ())
-            profile, verdict = calibrate(tracks, options, mapping, wearer, show)
-        if config and config.hand:
-            note_hand(verdict, profile, config.hand.actions())
+            if live:
+                profile, verdict = live.fit(options, show, given.mirror)
+            else:
+                tracks = captured_tracks(inputs, given.mirror, given.crop or ())
+                profile, verdict = fit_tracks(config, tracks, options, mapping, wearer, show)
         if given.output:
             write_profile(given.output, profile)
-        installed = install(config, profile) if config and verdict.wearable and verdict.result != "failed" else None
+        installed = None
+        if config and may_install(verdict):
+            installed = live.accept() if live else install(config, profile)
     if given.report:
         from calibration.report.calibration import write_calibration_report
 
@@ -95,17 +98,14 @@ def run(given: Arguments, config_given: bool) -> None:
         )
 
 
-def _check_outputs(given: Arguments, config: Config | None) -> None:
+def _check_arguments(given: Arguments, config: Config | None) -> None:
     """Before the wearer has spent minutes on it."""
     if not (config or given.output):
         raise InputError("Say where the profile goes: --output FILE, or --config FILE to install it.")
-    for path in filter(None, (given.output, given.report)):
-        if not path.absolute().parent.is_dir():
-            raise InputError(f"There is no folder {path.parent} for {path.name}. Make it, or choose another.")
-        if any(path.resolve() == it.resolve() for it in (*given.inputs, given.config_path)):
-            raise InputError(f"{path} is an input, and would be overwritten. Choose another name.")
-    if given.output and given.report and given.output.resolve() == given.report.resolve():
-        raise InputError("--output and --report name the same file. Give each its own.")
+    check_outputs([given.output, given.report], [*given.inputs, given.config_path])
+    planned = (given.protocol, given.grips, given.repetitions, given.hold_s, given.ready_s, given.side, given.socket)
+    if given.add is not None and (given.inputs or any(it is not None for it in planned)):
+        raise InputError("--add goes on as the last live calibration did. Leave out the inputs and protocol options.")
 
 
 def _options(given: Arguments, config: Config | None) -> Options:
@@ -125,41 +125,35 @@ def _mapping(texts: tuple[str, ...]) -> dict[str, str]:
     return mapping
 
 
-def _wearer(given: Arguments, config: Config | None) -> Wearer:
-    """What is not given stays as in that wearer's present profile."""
-    store = Store(config.state_dir if config else Path())
-    known = Wearer(given.wearer if given.wearer is not None else store.wearer() if config else Wearer().id)
-    store.folder(known.id)
-    with contextlib.suppress(InputError):
-        if config and (active := store.active(known.id)):
-            known = active.profile.wearer
-    return Wearer(known.id, given.side or known.side, given.socket or known.socket)  # type: ignore[arg-type]
+def _begin(
+    given: Arguments, config: Config, wearer: Wearer, mapping: dict[str, str]
+) -> tuple[Calibration, list[Prompt]]:
+    if given.add is not None:
+        if not (earlier := [it for it in Calibration.all(config, wearer.id) if it.plan.state != "discarded"]):
+            raise InputError(f"{wearer.id} has no calibration to add to. Calibrate without --add first.")
+        return earlier[-1].extend(given.add, mapping)
+    protocol = chosen_protocol(
+        list(config.sensors()),
+        given.protocol,
+        labels=None if given.grips is None else [label.strip() for label in given.grips.split(",")],
+        repetitions=given.repetitions,
+        hold_s=given.hold_s,
+        ready_s=given.ready_s,
+    )
+    return Calibration.begin(config, wearer, protocol, mapping), protocol.prompts()
 
 
-def _protocol(given: Arguments, config: Config) -> Protocol:
-    if not config.sensors():
-        raise InputError("The configuration has no sensor to calibrate. Add one, or run: controld setup")
-    changes = {name: it for name in ("repetitions", "hold_s", "ready_s") if (it := getattr(given, name)) is not None}
-    if given.grips is not None:
-        changes["labels"] = [label.strip() for label in given.grips.split(",")]
-    protocol = replace(PROTOCOLS[given.protocol or usual_protocol(list(config.sensors()))], **changes)
-    if len({prompt.label for prompt in protocol.prompts() if prompt.phase == "hold"}) < 2:
-        raise InputError("Calibration needs at least two grips. Name them as in: --grips rest,open,power")
-    return protocol
-
-
-def _capture(config: Config, protocol: Protocol, wearer: Wearer, console: Console, trace: bool) -> Path:
-    prompts = protocol.prompts()
-    minutes = sum(prompt.seconds for prompt in prompts) / 60
+def _record(calibration: Calibration, prompts: list[Prompt], console: Console, trace: bool) -> None:
+    protocol, minutes = calibration.plan.protocol, sum(prompt.seconds for prompt in prompts) / 60
     console.out(f"{protocol.about}: {', '.join(protocol.labels)}; {protocol.repetitions} times.", highlight=False)
     console.out(f"It takes {minutes:.1f} minutes, with the hand paused. Ctrl-C breaks off.", highlight=False)
-    switch_wearer(config, wearer.id)
-    folder = Store(config.state_dir).new_folder(wearer.id, "calibrations")
     try:
-        with capturing(config, folder) as capture, terminal.guiding(console, trace) as show:
-            capture.play(prompts, show)
+        with terminal.guiding(console, trace) as show:
+            calibration.record(prompts, show)
     except KeyboardInterrupt:
         raise Failure(
-            f"Broken off; the profile is unchanged. To use what was recorded: controld calibrate {folder} --config FILE"
+            f"Broken off; the profile is unchanged, and what was recorded is in {calibration.folder}. "
+            "To finish it: controld calibrate --add 0"
         ) from None
-    return folder
+    except Failure as error:
+        raise Failure(f"{error} To finish this calibration: controld calibrate --add 0") from error

@@ -27,6 +27,9 @@ from controld.cli import FILE, config_option, json_option, report_option
 @click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="Live.  [default: the sensor's own]")
 @click.option("--grips", metavar="A,B,...", help="Live: the grips or motions to record.")
 @click.option("--repetitions", type=click.IntRange(2, 50), help="Live.  [default: 5]")
+@click.option(
+    "--add", type=click.IntRange(0, 20), metavar="N", help="Live: finish the last one, and add N repetitions."
+)
 @click.option("--hold", "hold_s", type=click.FloatRange(0.2, 120), metavar="SECONDS", help="Live: each hold.")
 @click.option("--pause", "ready_s", type=click.FloatRange(0, 120), metavar="SECONDS", help="Live: before each grip.")
 @click.option("--trace/--no-trace", default=True, help="Live: show the ultrasound trace.")
