@@ -1,0 +1,121 @@
+"""The console's routes: a view to fetch and actions to post for each page, one stream of frames, and downloads."""
+
+import asyncio
+import contextlib
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route, WebSocketRoute
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from calibration.console import calibrating, checking, downloads, tuning
+from calibration.console.desk import Action, ChooseWearer, Desk, KeepIncident, Stop, common_view
+from calibration.console.guard import Guard
+from calibration.console.live import encode
+from calibration.console.work import explain
+from controld.errors import Failure, InputError
+
+MAX_BODY_BYTES = 64 << 10
+
+VIEWS: dict[str, Callable[[Desk], dict[str, object]]] = {
+    "live": lambda desk: {},
+    "fit": checking.view,
+    "calibrate": calibrating.view,
+    "tune": tuning.view,
+    "files": downloads.view,
+}
+ACTIONS: dict[str, type[Action]] = {
+    "wearer": ChooseWearer,
+    "stop": Stop,
+    "incident": KeepIncident,
+    "fit/start": checking.Start,
+    "fit/measure": checking.Measure,
+    "fit/confirm": checking.Confirm,
+    "calibrate/start": calibrating.Start,
+    "calibrate/add": calibrating.Add,
+    "calibrate/redo": calibrating.Redo,
+    "calibrate/carry-on": calibrating.CarryOn,
+    "calibrate/accept": calibrating.Accept,
+    "calibrate/discard": calibrating.Discard,
+    "tune/save": tuning.Save,
+    "tune/use": tuning.Use,
+    "tune/undo": tuning.Undo,
+}
+QUESTIONS: dict[str, type[Action]] = {"calibrate/estimate": calibrating.Estimate, "tune/delays": tuning.Delays}
+"""Posted like actions, but they change nothing."""
+
+
+def make_app(desk: Desk, token: str) -> ASGIApp:
+    one_at_a_time = threading.Lock()
+
+    def show(name: str, _: Request) -> Response:
+        # Read first, so that a change during the rest makes the page fetch again.
+        revision = desk.work.revision
+        return _json({"revision": revision, "working": desk.work.view} | common_view(desk) | VIEWS[name](desk))
+
+    def act(action: Action) -> object:
+        with one_at_a_time:
+            action.run(desk)
+            desk.work.revision += 1
+        return {}
+
+    async def post(name: str, request: Request) -> Response:
+        action = msgspec.json.decode(await _body(request), type=(ACTIONS | QUESTIONS)[name])
+        return _json(await run_in_threadpool(partial(act, action) if name in ACTIONS else partial(action.run, desk)))
+
+    routes = [
+        *(Route(f"/api/{name}", partial(show, name)) for name in VIEWS),
+        *(Route(f"/api/{name}", partial(post, name), methods=["POST"]) for name in ACTIONS | QUESTIONS),
+        Route("/files/{kind}/{number:int}", lambda request: downloads.download(desk, **request.path_params)),
+        WebSocketRoute("/frames", partial(_stream, desk)),
+        Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+    ]
+    expected = dict.fromkeys((InputError, Failure, OSError, msgspec.DecodeError, UnicodeDecodeError), _refuse)
+    return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)], exception_handlers=expected), token)
+
+
+async def _stream(desk: Desk, page: WebSocket) -> None:
+    """The page asks for each frame once it has drawn the last, so a stalled one is sent nothing."""
+    await page.accept()
+    fresh = asyncio.Event()
+    listener = partial(asyncio.get_running_loop().call_soon_threadsafe, fresh.set)
+    desk.live.listeners.add(listener)
+    desk.work.pages += 1
+    try:
+        with contextlib.suppress(WebSocketDisconnect):
+            while (await page.receive())["type"] == "websocket.receive":
+                desk.work.seen_at = time.monotonic()
+                await fresh.wait()
+                fresh.clear()
+                await page.send_text(desk.live.frame)
+    finally:
+        desk.work.pages -= 1
+        desk.live.listeners.discard(listener)
+
+
+async def _body(request: Request) -> bytes:
+    body = b""
+    async for block in request.stream():
+        if len(body := body + block) > MAX_BODY_BYTES:
+            raise InputError(f"The request is over {MAX_BODY_BYTES >> 10} kB. Shorten what was typed.")
+    return body
+
+
+def _json(content: object, status: int = 200) -> Response:
+    return Response(encode(content), status, media_type="application/json")
+
+
+def _refuse(_: Request, error: Exception) -> Response:
+    if isinstance(error, msgspec.DecodeError | UnicodeDecodeError):
+        return _json({"error": f"A value is missing or out of range ({error}). Correct it, and try again."}, 400)
+    return _json({"error": explain(error)}, 400 if isinstance(error, InputError) else 503)

@@ -1,0 +1,146 @@
+"""The Calibrate view."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from calibration.console.desk import Action, Desk
+from calibration.fitting.options import Options
+from calibration.flow import MAX_REPETITIONS, Calibration, active_profile, known_wearer, may_install
+from calibration.protocols import GESTURE_ACTIONS, PROTOCOLS, Prompt, Protocol, chosen_protocol, usual_protocol
+from controld.actions import ACTIONS, actions_for
+from controld.errors import InputError
+
+VIEW = "calibrate"
+
+Name = Annotated[str, Meta(max_length=40)]
+
+
+def view(desk: Desk) -> dict[str, object]:
+    calibrations = Calibration.all(desk.config, desk.store.wearer())
+    current, hand, worn = _current(calibrations), desk.config.hand, active_profile(desk.config)
+    verdict = current and current.verdict()
+    return {
+        "protocols": {name: asdict(protocol) for name, protocol in PROTOCOLS.items()},
+        "usual": usual_protocol(list(desk.config.sensors())),
+        "movements": [it for it in ACTIONS if it in ("rest", "open") or not hand or it in hand.actions()],
+        "gestures": GESTURE_ACTIONS,
+        "earlier": [summary(it) for it in reversed(calibrations) if it.plan.state == "accepted"],
+        "current": current and summary(current),
+        "verdict": verdict,
+        "may_install": bool(verdict and may_install(verdict)),
+        "worn_accuracy": worn and worn.accuracy,
+    }
+
+
+def summary(calibration: Calibration) -> dict[str, object]:
+    plan, verdict = calibration.plan, calibration.verdict()
+    labels = list(dict.fromkeys(it.label for it in plan.protocol.prompts() if it.phase == "hold"))
+    return {
+        "number": int(calibration.folder.name),
+        "made": plan.made,
+        "state": plan.state,
+        "labels": labels,
+        "actions": actions_for([*labels, "rest"], plan.mapping)[:-1],
+        "repetitions": plan.protocol.repetitions,
+        "accuracy": verdict and verdict.accuracy,
+        "recorded": any(calibration.folder.glob("*.mcap")),
+    }
+
+
+def numbered_calibration(desk: Desk, number: int) -> Calibration:
+    for calibration in Calibration.all(desk.config, desk.store.wearer()):
+        if int(calibration.folder.name) == number:
+            return calibration
+    raise InputError(f"This wearer has no calibration {number}. Choose one from the list.")
+
+
+class Estimate(Action):
+    protocol: str
+    labels: Annotated[list[Name], Meta(max_length=24)]
+    repetitions: Annotated[int, Meta(ge=2, le=MAX_REPETITIONS)]
+    hold_s: Annotated[float, Meta(ge=0.2, le=120)]
+    ready_s: Annotated[float, Meta(ge=0, le=120)]
+
+    def run(self, desk: Desk) -> object:
+        return {"seconds": sum(prompt.seconds for prompt in self.chosen(desk).prompts())}
+
+    def chosen(self, desk: Desk) -> Protocol:
+        if self.protocol not in PROTOCOLS:
+            raise InputError(f"There is no protocol {self.protocol!r}. Choose from: {', '.join(PROTOCOLS)}.")
+        changes = {name: getattr(self, name) for name in ("repetitions", "hold_s", "ready_s")}
+        labels = [label.strip() for label in self.labels]
+        return chosen_protocol(list(desk.config.sensors()), self.protocol, labels=labels, **changes)
+
+
+class Start(Estimate):
+    mapping: dict[Name, Name] = field(default_factory=dict)
+    side: Literal["left", "right", ""] = ""
+    socket: Name = ""
+
+    def run(self, desk: Desk) -> None:
+        desk.work.require_idle()
+        protocol, wearer = self.chosen(desk), known_wearer(desk.config, None, self.side, self.socket.strip())
+        calibration = Calibration.begin(desk.config, wearer, protocol, self.mapping)
+        _start(desk, lambda: (calibration, protocol.prompts()))
+
+
+class Add(Action):
+    number: int
+    repetitions: Annotated[int, Meta(ge=1, le=MAX_REPETITIONS)]
+
+    def run(self, desk: Desk) -> None:
+        earlier = numbered_calibration(desk, self.number)
+        _start(desk, lambda: earlier.extend(self.repetitions, {}))
+
+
+class Redo(Action):
+    label: str | None = None
+    repetition: int | None = None
+
+    def run(self, desk: Desk) -> None:
+        calibration = _undecided(desk)
+        prompts = calibration.redo(self.label, self.repetition)
+        _start(desk, lambda: (calibration, prompts))
+
+
+class CarryOn(Action):
+    def run(self, desk: Desk) -> None:
+        calibration = _undecided(desk)
+        _start(desk, lambda: (calibration, calibration.missing()))
+
+
+class Accept(Action):
+    def run(self, desk: Desk) -> None:
+        _undecided(desk).accept()
+
+
+class Discard(Action):
+    def run(self, desk: Desk) -> None:
+        _undecided(desk).discard()
+
+
+def _current(calibrations: list[Calibration]) -> Calibration | None:
+    return calibrations[-1] if calibrations and calibrations[-1].plan.state in ("recording", "fitted") else None
+
+
+def _undecided(desk: Desk) -> Calibration:
+    desk.work.require_idle()
+    if not (calibration := _current(Calibration.all(desk.config, desk.store.wearer()))):
+        raise InputError("No calibration is waiting for a decision. Start a new one.")
+    return calibration
+
+
+def _start(desk: Desk, prepare: Callable[[], tuple[Calibration, list[Prompt]]]) -> None:
+    """`prepare` may read or copy a whole recording, so it is part of the job."""
+
+    def job() -> None:
+        calibration, prompts = prepare()
+        work, repetitions = desk.work, calibration.plan.protocol.repetitions
+        calibration.record(prompts, lambda moment: work.show_moment(moment, repetitions=repetitions))
+        work.show(needs_page=False, phase="fitting", done=0)
+        calibration.fit(Options(), lambda done, total: work.show(needs_page=False, phase="fitting", done=done / total))
+
+    desk.work.start(VIEW, job)

@@ -1,0 +1,45 @@
+"""The spider plot: each stored grip and the live signal, as departures from rest along a few spokes."""
+
+import numpy as np
+
+from controld.control.senses import Senses
+from controld.decoding.lda import Lda
+from controld.messages import Snapshot
+from controld.profile import Profile, parse_profile
+from controld.sources.source import Source
+from drivers.sensor import Sample
+
+MOST_SPOKES = 12
+
+
+class Pattern:
+    """On each spoke rest is 0, and the grip that departs furthest from it is 1 or -1."""
+
+    def __init__(self, profile: Profile, name: str, source: Source, lda: Lda) -> None:
+        self.source, self._source = name, source
+        counts, means, covariance = lda.statistics.pooled(lda.used)
+        rest = means[source.rest or 0]
+        offsets = np.where(counts[:, None] > 0, means - rest, 0)
+        reach = np.maximum(np.abs(offsets).max(axis=0), 1e-12)
+        telling = np.argsort(np.sqrt(covariance.diagonal()) / reach)[:MOST_SPOKES]
+        spokes = sorted(telling.tolist(), key=lda.used.__getitem__)
+        self._columns, self._rest, self._reach = [lda.used[it] for it in spokes], rest[spokes], reach[spokes]
+        self.names = [profile.sources[name].channels[it] if name == "fsr" else "" for it in self._columns]
+        self.stored = list(zip(profile.labels, (offsets / reach)[:, spokes].round(2).tolist(), strict=True))
+
+    def live(self, sample: Sample) -> np.ndarray | None:
+        self._source.check(sample)
+        features = self._source.features(sample)
+        return None if features is None else ((features[self._columns] - self._rest) / self._reach).round(2)
+
+
+def pattern_of(snapshot: Snapshot) -> Pattern | None:
+    """For the first driving sensor whose decoder has class means."""
+    if not snapshot.profile:
+        return None
+    profile = parse_profile(snapshot.profile, "The service's profile")
+    senses = Senses(snapshot.settings, profile)
+    for name in senses.teams[0]:
+        if isinstance(lda := profile.sources[name].decoder, Lda):
+            return Pattern(profile, name, senses.sources[name], lda)
+    return None

@@ -1,0 +1,105 @@
+// What each kind of sensor sees. Each panel has a `draw(frame)`.
+
+import { canvas, card, el, legend, trace, write } from "./dom.js";
+import { drawHand } from "./hand.js";
+import { leapSkeleton } from "./poses.js";
+
+const TRACE_MS = 10000;
+const SILENT = "Nothing is coming from this sensor.";
+
+/** A cell for each sensor, by strip and position. `cells` maps each board input to its node. */
+export function sensorMap(sensors, tag = "div") {
+  const node = el("div.map");
+  const strips = [...new Set(sensors.map((it) => it.strip))].sort((a, b) => a - b);
+  const columns = Math.max(16, ...sensors.map((it) => it.position + 1));
+  node.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
+  node.cells = new Map();
+  for (const sensor of sensors) {
+    const cell = el(`${tag}.sensor`, { title: placeOf(sensor) }, sensor.name.length <= 5 ? sensor.name : sensor.position);
+    cell.style.gridArea = `${strips.indexOf(sensor.strip) + 1} / ${sensor.position + 1}`;
+    node.cells.set(sensor.input, cell);
+    node.append(cell);
+  }
+  let fullScale = 1023;
+  node.shade = (counts) => {
+    while (counts && Math.max(...counts) > fullScale) fullScale = 2 * fullScale + 1;
+    for (const [input, cell] of node.cells) {
+      cell.style.background = counts ? `hsl(186 50% ${97 - Math.round((49 * counts[input]) / fullScale)}%)` : "";
+    }
+  };
+  return node;
+}
+
+export const placeOf = (sensor) => `${sensor.name}: strip ${sensor.strip}, position ${sensor.position}`;
+
+function forceSensors({ sensors, kept }) {
+  const map = sensorMap(sensors);
+  const key = [[el("i.load"), "light to firm pressure"], [el("i.sensor.used"), "in use"], [el("i.sensor.failed"), "failed"]];
+  if (kept?.length < sensors.length) key.push([el("i.sensor.dropped"), "left out by the fit check"]);
+  const silent = el("p.soft");
+  const draw = ({ fsr, status }) => {
+    const { used = [], failed = [] } = status?.sensors.fsr ?? {};
+    map.shade(fsr);
+    silent.hidden = Boolean(fsr);
+    write(silent, SILENT);
+    for (const { name, input } of sensors) {
+      const { classList } = map.cells.get(input);
+      classList.toggle("used", used.includes(name));
+      classList.toggle("failed", failed.includes(name));
+      classList.toggle("dropped", Boolean(kept) && !kept.includes(input) && !used.includes(name));
+    }
+  };
+  return { node: card("Force sensors", map, legend(key), silent), draw };
+}
+
+function ultrasound() {
+  const scan = el("canvas.scan", { role: "img", ariaLabel: "The ultrasound picture" });
+  const [width, height] = [520, 170];
+  const plot = canvas(width, height, "The change from rest over the last ten seconds");
+  const about = el("p.soft.small");
+  let points = [];
+  const draw = ({ ultrasound: picture }) => {
+    write(about, picture ? "Change from rest, over ten seconds. A flat top is a steady hold." : SILENT);
+    scan.style.opacity = picture ? 1 : 0.15;
+    if (!picture) return;
+    const grey = atob(picture.grey);
+    const image = new ImageData(picture.width, grey.length / picture.width);
+    const pixels = new Uint32Array(image.data.buffer);
+    for (let place = 0; place < grey.length; place++) pixels[place] = 0xff000000 | (0x010101 * grey.charCodeAt(place));
+    if (scan.width !== image.width) [scan.width, scan.height] = [image.width, image.height];
+    scan.getContext("2d").putImageData(image, 0, 0);
+
+    const now = performance.now();
+    points = [...points.filter(([time]) => now - time < TRACE_MS), [now, picture.trace]];
+    const top = Math.max(0.2, ...points.map(([, value]) => value));
+    const pen = plot.paint();
+    trace(pen, [[0, height - 2], [width, height - 2]], "#d7dfe3", 2);
+    trace(pen, points.map(([time, value]) => [width * (1 - (now - time) / TRACE_MS), height - 3 - ((height - 8) * value) / top]), "#0b6b75", 3);
+  };
+  return { node: card("Ultrasound", el("div.beside", scan, el("div", plot, about))), draw };
+}
+
+function leap() {
+  const size = 210;
+  const hand = canvas(size, size, "The hand that the Leap sees");
+  hand.classList.add("centred");
+  const about = el("p.soft.small.centred");
+  const draw = ({ leap: values }) => {
+    const inView = values?.some(Boolean);
+    write(about, inView ? "The hand above the Leap." : values ? "No hand in view. Hold it about 20 cm above the Leap." : SILENT);
+    if (inView) drawHand(hand, size, leapSkeleton(values));
+    else hand.paint();
+  };
+  return { node: card("Leap", hand, about), draw };
+}
+
+export function signals(state) {
+  const makers = { fsr: forceSensors, ultrasound, leap };
+  const panels = state.sources.map((source) => makers[source](state));
+  const nodes = panels.map((panel) => panel.node);
+  const wide = state.sources[0] === "fsr" && nodes.shift();
+  return {
+    nodes: [wide, nodes.length > 0 && el("div.columns", nodes)],
+    draw: (frame) => panels.forEach((panel) => panel.draw(frame)),
+  };
+}

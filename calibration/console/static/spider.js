@@ -1,0 +1,39 @@
+// The live pattern over the stored ones. Rest is the grey ring.
+
+import { canvas, el, legend, swatch, trace } from "./dom.js";
+
+export const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#6d3bc7", "#56b4e9", "#8c564b"];
+const [SIZE, REST, REACH] = [290, 70, 46];
+
+export function spider({ names, stored }) {
+  const plot = canvas(SIZE, SIZE, "The live pattern against each stored grip");
+  const point = (spoke, radius) => {
+    const angle = (2 * Math.PI * spoke) / names.length;
+    return [SIZE / 2 + radius * Math.sin(angle), SIZE / 2 - radius * Math.cos(angle)];
+  };
+  const shape = (values) => values.map((value, spoke) => point(spoke, REST + REACH * Math.min(Math.max(value, -1.45), 1.45)));
+  let next = 0;
+  const grips = stored.map(([label, values]) => {
+    const colour = values.some(Boolean) ? COLOURS[next++ % COLOURS.length] : "#93a3ab";
+    return { label, colour, points: shape(values) };
+  });
+  const key = legend([[swatch("#1c2b33"), "now"], ...grips.map((it) => [swatch(it.colour), it.label])]);
+  const node = el("div.stack", plot, key);
+  plot.classList.add("centred");
+  node.draw = (values, recognised) => {
+    const pen = plot.paint();
+    Object.assign(pen, { font: "12px system-ui", textAlign: "center", textBaseline: "middle", fillStyle: "#566872" });
+    names.forEach((name, spoke) => {
+      trace(pen, [point(spoke, 0), point(spoke, REST + REACH)], "#e4eaed", 1);
+      pen.fillText(name, ...point(spoke, REST + REACH + 15), 40);
+    });
+    for (const { label, colour, points } of grips) {
+      const chosen = label === recognised;
+      trace(pen, points, chosen ? colour : `${colour}70`, chosen ? 3 : 1.5, true);
+      pen.fillStyle = `${colour}38`;
+      if (chosen) pen.fill();
+    }
+    if (values) trace(pen, shape(values), "#1c2b33", 3.5, true);
+  };
+  return node;
+}

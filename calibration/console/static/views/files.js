@@ -1,0 +1,31 @@
+import { download } from "../api.js";
+import { card, el, percent, table, title, when } from "../dom.js";
+
+export const NAME = "Files";
+const STATES = { recording: "Not finished", fitted: "Not decided", accepted: "Accepted", discarded: "Discarded" };
+
+export function render({ calibrations, incidents, everyday_mb: everydayMb, sources }) {
+  const hasTable = sources.some((it) => it !== "ultrasound");
+  const calibrationRows = calibrations.map(({ number, made, state, accuracy, recorded }) => [
+    number,
+    when(made),
+    STATES[state],
+    percent(accuracy),
+    el(
+      "div.row",
+      accuracy != null && download("Report", "report", number),
+      recorded && [hasTable && download("Table", "table", number), download("Recording", "calibration", number)],
+    ),
+  ]);
+  const incidentRows = incidents.map(({ number, note }) => [number, note, el("div.row", download("Recording", "incident", number))]);
+  const listed = (header, rows) => (rows.length ? table(header, rows) : el("p.soft", "None yet."));
+  const everyday = el("div.row.spread", `${everydayMb.toFixed(1)} MB. The oldest make way for new ones.`, download("Recordings", "everyday"));
+  return {
+    nodes: [
+      title("Files", "This wearer's reports and recordings. They are health data, so store them as you would a patient's notes."),
+      card("Calibrations", listed(["No.", "Made", "Outcome", "Recognised", ""], calibrationRows)),
+      card("Incidents", listed(["No.", "Note", ""], incidentRows)),
+      card("Everyday recordings", everydayMb ? everyday : el("p.soft", "None yet.")),
+    ],
+  };
+}

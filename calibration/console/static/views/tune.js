@@ -1,0 +1,91 @@
+import { act, asker, download, toast } from "../api.js";
+import { button, capital, card, el, field, figure, fill, link, percent, table, title, when, write } from "../dom.js";
+import { gripName } from "../hand.js";
+import { decisionCard } from "./live.js";
+
+export const NAME = "Tune";
+const COMFORTABLE_MS = 125;
+
+function slider(name, value, [min, max, step], show, set) {
+  const [input, output] = [el("input", { type: "range", min, max, step, value, ariaLabel: name }), el("output", show(value))];
+  input.oninput = () => {
+    write(output, show(input.valueAsNumber));
+    set(input.valueAsNumber);
+  };
+  return el("div.slider", input, output);
+}
+
+function showDelays(node, { start, full, release, stop }) {
+  const times = [[start, "To start moving"], [full, "To full speed"], [release, "To let go of an object"], [stop, "To stop"]];
+  const slow = start > COMFORTABLE_MS && el("p.note.warn", `Most wearers do best when the hand starts within ${COMFORTABLE_MS} ms.`);
+  fill(node, el("div.figures", times.map(([ms, name]) => figure(`${ms}\u00a0ms`, name))), slow);
+}
+
+function settings({ number: active, profile: { tuning } }, { actions, history }) {
+  const [speeds, sensitivities] = [tuning.speeds, tuning.sensitivities].map((it) => new Map(Object.entries(it)));
+  const timing = { ramp_ms: tuning.ramp_ms, vote: tuning.vote };
+  const chosen = () => ({ ...timing, speeds: Object.fromEntries(speeds), sensitivities: Object.fromEntries(sensitivities) });
+  const [delays, hint, decision] = [el("div.stack"), el("span.soft.small"), decisionCard()];
+  const ask = asker("tune/delays", (answer) => showDelays(delays, answer), (message) => toast(message, true));
+  const save = button("Save", () => act("tune/save", { number: active, tuning: chosen() }, "Saved. The hand obeys once the wearer has relaxed."), "primary");
+  const undo = button("Undo", () => act("tune/undo", {}, "The profile before is in use again."));
+  save.disabled = true;
+  undo.disabled = !history.some((it) => it.number < active);
+  const changed = () => {
+    save.disabled = false;
+    write(hint, "Not saved yet. Save, then let the wearer try it.");
+  };
+  const each = (values, label, name, range) => slider(`${name} of ${label}`, values.get(label) ?? 1, range, percent, (value) => changed(values.set(label, value)));
+  const rows = actions.map(([label, action]) => [
+    gripName(label, action),
+    !["rest", "stop"].includes(action) && each(speeds, label, "Speed", [0.1, 2, 0.05]),
+    each(sensitivities, label, "Sensitivity", [0.5, 2, 0.05]),
+  ]);
+  const timed = (name, key, range, show) => field(name, slider(name, timing[key], range, show, (value) => {
+    timing[key] = value;
+    changed();
+    ask({ tuning: chosen() });
+  }));
+  ask({ tuning: chosen() });
+  const nodes = [
+    card(
+      "",
+      table(["Grip", "Speed", "Sensitivity"], rows),
+      el("p.soft.small", "Raise a grip's sensitivity if it is often ignored. Lower it if it happens by accident."),
+      el("div.row", save, undo, hint),
+    ),
+    el(
+      "div.columns",
+      card(
+        "Delay",
+        timed("Gentle start", "ramp_ms", [0, 2000, 50], (it) => `${it} ms`),
+        timed("Smoothing: a vote over several decisions", "vote", [1, 15, 1], (it) => (it === 1 ? "Off" : String(it))),
+        delays,
+        el("p.soft.small", "On average, after a clean change of signal. The hand's motors add their own time."),
+      ),
+      decision,
+    ),
+  ];
+  return { nodes, draw: decision.draw };
+}
+
+function historyCard({ history }) {
+  const use = (number) => button("Use", () => act("tune/use", { number }, `Profile ${number} is in use.`));
+  const rows = history.map(({ number, active, profile }) => [
+    number,
+    when(profile?.made),
+    capital(profile?.origin ?? "damaged"),
+    [profile?.wearer.side, profile?.wearer.socket].filter(Boolean).join(", "),
+    percent(profile?.accuracy),
+    profile && el("div.row", active ? el("span.pill.good", "In use") : use(number), download("Download", "profile", number)),
+  ]);
+  return card("Profile history", table(["No.", "Made", "By", "Socket", "Recognised", ""], rows));
+}
+
+export function render(state) {
+  const heading = title("Tune", "Adjusts how the hand responds, without calibrating again. Each save can be undone.");
+  const none = card("", el("p", "There is no profile to tune yet."), el("div.row", link("Go to Calibrate", "#calibrate", "primary")));
+  const active = state.history.find((it) => it.active);
+  const { nodes, draw } = active ? settings(active, state) : { nodes: none };
+  return { nodes: [heading, nodes, state.history.length > 0 && historyCard(state)], draw };
+}

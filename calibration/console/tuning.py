@@ -1,0 +1,76 @@
+"""The Tune view: speeds and sensitivities, and the wearer's earlier profiles."""
+
+import itertools
+
+from msgspec import structs
+
+from calibration.console.desk import Action, Desk
+from calibration.flow import date_and_time
+from controld.control.intent import Intent
+from controld.errors import InputError
+from controld.history import entries, roll_back, stored_profile, use_profile
+from controld.installing import install
+from controld.profile import Tuning
+from controld.store import Stored
+
+
+def view(desk: Desk) -> dict[str, object]:
+    return {"history": entries(desk.store, desk.store.wearer())[::-1]}
+
+
+def delays_ms(tuning: Tuning, rate_hz: float) -> dict[str, int]:
+    """From a clean change of signal to the command, by the controller's own rules. The hand's motors add theirs."""
+    intent, found, period_s = Intent(), dict[str, int](), 1 / rate_hz
+    intent.see("rest", 0.0, tuning.vote)
+    for sample in itertools.count(1):
+        step_s = intent.see("open", sample * period_s, tuning.vote)
+        moves = intent.wins_vote(tuning.vote)
+        share = intent.ramp("open" if moves else "", step_s, tuning.ramp_ms / 1000)
+        reached = {"stop": True, "start": moves, "full": moves and share > 0.999}
+        reached["release"] = moves and intent.is_deliberate()
+        for name in filter(reached.get, reached):
+            # On average the change comes halfway between two samples.
+            found.setdefault(name, round(1000 * (sample - 0.5) * period_s))
+        if all(reached.values()):
+            break
+    return found
+
+
+class Delays(Action):
+    tuning: Tuning
+
+    def run(self, desk: Desk) -> dict[str, int]:
+        sensors = desk.config.sensors()
+        team = next(it for it in [*_active(desk).profile.teams, tuple(sensors)] if set(it) <= set(sensors))
+        # Each sample of any driving sensor brings a decision.
+        return delays_ms(self.tuning, sum(sensors[source].rate_hz for source in team))
+
+
+class Save(Action):
+    number: int
+    """Of the profile that the page showed."""
+    tuning: Tuning
+
+    def run(self, desk: Desk) -> None:
+        desk.work.require_idle()
+        if int((active := _active(desk)).path.stem) != self.number:
+            raise InputError("Another profile came into use meanwhile. Look at its settings, then save again.")
+        install(desk.config, structs.replace(active.profile, tuning=self.tuning, origin="tuning", made=date_and_time()))
+
+
+class Use(Action):
+    number: int
+
+    def run(self, desk: Desk) -> None:
+        desk.work.require_idle()
+        use_profile(desk.config, self.number)
+
+
+class Undo(Action):
+    def run(self, desk: Desk) -> None:
+        desk.work.require_idle()
+        roll_back(desk.config)
+
+
+def _active(desk: Desk) -> Stored:
+    return stored_profile(desk.store, desk.store.wearer(), None)
