@@ -32,7 +32,9 @@ def write_calibration_report(path: Path, profile: Profile, verdict: Verdict, lay
         f"Accuracy {verdict.accuracy:.1%}, wrong movement {verdict.wrong_movement:.1%}, "
         f"response {verdict.response:.1%}."
     )
-    sections = [_grips(profile, verdict), *_sensors(profile, verdict, layout), *_repetitions(profile)]
+    if abs((by_label := np.mean(list(verdict.label_accuracy.values()))) - verdict.accuracy) > 0.02:
+        figures += f" Not every repetition has every label; with the labels weighed alike, accuracy is {by_label:.1%}."
+    sections = [_grips(profile, verdict), *_sensors(profile, verdict, layout), *_repetitions(profile, verdict)]
     sections.append(_method(profile, verdict))
     write_report(path, titled("Calibration", profile), [verdict.headline, figures, *verdict.advice], sections)
 
@@ -79,7 +81,7 @@ def _closest_gaps(lda: Lda) -> Iterator[float]:
         yield closest_gap(lda)
 
 
-def _repetitions(profile: Profile) -> Iterator[Section]:
+def _repetitions(profile: Profile, verdict: Verdict) -> Iterator[Section]:
     for source, model in profile.sources.items():
         if not isinstance(model.decoder, Lda):
             continue
@@ -92,7 +94,8 @@ def _repetitions(profile: Profile) -> Iterator[Section]:
             "Past 50% it looks more like that grip. A peak is a hold to record again, and a slope suggests drift."
             + (f" Only the {len(shown)} least steady are shown." if len(shown) < len(seen) else "")
         )
-        figure = plots.curves(series, "Repetition, in order", "Way to another grip", percent=True)
+        across = "Repetition, in order" if len(strays) == verdict.repetitions else "Group of repetitions"
+        figure = plots.curves(series, across, "Way to another grip", percent=True)
         figure.axes[0].set_ylim(top=max(0.55, 1.05 * np.nanmax(strays)))
         which = f" ({SENSOR_NAMES[source]})" if len(profile.sources) > 1 else ""
         yield Section(f"From one repetition to the next{which}", [words, figure])
