@@ -10,7 +10,7 @@ def standardise(pictures: np.ndarray) -> np.ndarray:
     """Centred rows of unit length, whose dot product is Pearson's r. A constant picture gives zeros."""
     *stack, height, width = pictures.shape
     rows = pictures.reshape(*stack, height * width).astype(np.float32)
-    rows -= rows.mean(axis=-1, keepdims=True)
+    rows -= rows.sum(axis=-1, keepdims=True) / rows.shape[-1]
     rows /= np.maximum(np.sqrt(np.vecdot(rows, rows)), 1e-3)[..., None]
     return rows
 
@@ -23,7 +23,9 @@ def departure(picture: np.ndarray, rest: np.ndarray) -> float:
 def coarsen(pictures: np.ndarray) -> np.ndarray:
     """The mean of each block, which keeps the tissue's structure and loses most of the noise."""
     *stack, height, width = pictures.shape
-    bands = pictures.reshape(*stack, height // BLOCK, BLOCK, width).sum(axis=-2, dtype=np.float32)
+    bands = pictures.reshape(*stack, height // BLOCK, BLOCK, width).sum(
+        axis=-2, dtype=np.result_type(pictures, np.uint16)
+    )
     # A product is several times quicker than a sum along so short an axis.
     return bands.reshape(*stack, height // BLOCK, width // BLOCK, BLOCK) @ np.full(BLOCK, BLOCK**-2, np.float32)
 
@@ -31,9 +33,11 @@ def coarsen(pictures: np.ndarray) -> np.ndarray:
 def echo(coarse: np.ndarray) -> np.ndarray:
     """How much the picture varies along its rows, below the top fifth. A probe in air draws only level lines."""
     deep = coarse[..., coarse.shape[-2] // 5 :, :]
-    return change(deep, deep.mean(axis=-1, keepdims=True))
+    return change(deep, deep.sum(axis=-1, keepdims=True) / deep.shape[-1])
 
 
 def change(coarse: np.ndarray, earlier: np.ndarray) -> np.ndarray:
     """The root mean square of the difference, in grey levels."""
-    return np.sqrt(np.square(coarse - earlier).mean(axis=(-2, -1)))
+    *stack, height, width = coarse.shape
+    difference = (coarse - earlier).reshape(*stack, height * width)
+    return np.sqrt(np.vecdot(difference, difference) / (height * width))

@@ -13,6 +13,7 @@ from drivers.clock import DeviceClock
 from drivers.errors import DeviceError
 from drivers.ultrasound.picture import Grabbed
 from drivers.ultrasound.settings import UltrasoundSettings
+from drivers.usb import Wedged
 
 USUAL_SIZE = 1280, 720  # unasked, OpenCV takes 640 x 480 whatever the source is
 BUFFERS = 2  # one halves the frame rate, and each further one keeps an old frame
@@ -44,7 +45,7 @@ def captured(path: Path, settings: UltrasoundSettings, stopping: threading.Event
             elif time.monotonic() < patient_until:
                 stopping.wait(0.1)
             else:
-                raise DeviceError(
+                raise Wedged(
                     f"The capture card at {path} has stopped sending. Check its cables; it reconnects by itself."
                 )
     finally:

@@ -17,6 +17,7 @@ from drivers.ultrasound import card, video
 from drivers.ultrasound.framer import Framer
 from drivers.ultrasound.picture import Grabbed
 from drivers.ultrasound.settings import UltrasoundSettings
+from drivers.usb import Wedged
 
 RETRY_S = 1.0
 SILENT_AFTER_S = 3.0
@@ -58,7 +59,7 @@ class Scanner(Sensor):
         self._framer = Framer(settings.crop)
         self._news = threading.Condition()
         self._newest: Sample | None = None
-        self._trouble = ""
+        self._trouble: DeviceError | None = None
         self._heard_at = 0.0
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
@@ -77,9 +78,10 @@ class Scanner(Sensor):
             if sample:
                 return sample
             if self._trouble:
-                raise DeviceError(self._trouble)
+                # A new one each time, since raising one again adds to its traceback.
+                raise type(self._trouble)(*self._trouble.args)
         if time.monotonic() - self._heard_at > SILENT_AFTER_S:
-            raise DeviceError(f"No video comes from {self._settings.device}. Check the scanner and its cable.")
+            raise Wedged(f"No video comes from {self._settings.device}. Check the scanner and its cable.")
         return None
 
     def close(self) -> None:
@@ -97,15 +99,15 @@ class Scanner(Sensor):
                     try:
                         picture, setup = self._framer.frame(screen, taken_at)
                     except DeviceError as error:
-                        self._tell(None, str(error))
+                        self._tell(None, error)
                     else:
                         sequence += 1
                         self._tell(Sample("ultrasound", sequence, taken_at, picture, setup=setup))
             except DeviceError as error:
-                self._tell(None, str(error))
+                self._tell(None, error)
                 stopping.wait(RETRY_S)
 
-    def _tell(self, sample: Sample | None, trouble: str = "") -> None:
+    def _tell(self, sample: Sample | None, trouble: DeviceError | None = None) -> None:
         with self._news:
             self._newest, self._trouble, self._heard_at = sample, trouble, time.monotonic()
             self._news.notify()

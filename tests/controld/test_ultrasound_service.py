@@ -1,10 +1,14 @@
 """Through the real driver, the bus and the classifier, to the hand's twin."""
 
+import json
+import re
+import subprocess
+
 from controld.simulation import Simulation
-from drivers.twins.ultrasound import synthetic_samples
+from drivers.twins.ultrasound import UltrasoundTwin, synthetic_samples
 from drivers.twins.ultrasound_wearer import SETUP
 from tests.rig import Rig, profile_of
-from tests.support import controld_json, wait_for
+from tests.support import CONTROLD, controld_json, wait_for
 from tests.ultrasound import Forearm
 
 
@@ -46,3 +50,25 @@ def test_each_failure_of_the_scanner_stops_the_hand_until_it_is_put_right():
         twin.size = SETUP[:2]
         twin.plug()
         rig.open()
+
+
+def test_a_first_visit_needs_no_hand_and_its_recording_can_be_studied(tmp_path):
+    intent, config = "rest", tmp_path / "config.toml"
+    with UltrasoundTwin(tmp_path / "scanner", synthetic_samples(lambda: intent)) as twin:
+        config.write_text(f'state_dir = "state"\nrun_dir = "run"\n[ultrasound]\ndevice = "{twin.device}"\n')
+        assert controld_json("preview", "--config", config)["crop"] == list(SETUP[2:])
+        motions = "--grips", "open,thumb in", "--map", "thumb in=key", "--repetitions", "3", "--hold", "0.6"
+        command = [CONTROLD, "calibrate", "--config", config, *motions, "--pause", "0", "--wearer", "w1", "--json"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+            said = ""
+            for line in process.stderr:
+                said += line
+                if asked := re.search("Now: (open|thumb in)|Let go", line):
+                    intent = asked[1] or "rest"
+            assert process.wait() == 0, said
+            verdict = json.load(process.stdout)
+    assert verdict["installed"]
+    assert any("Ultrasound control" in advice for advice in verdict["advice"])
+    (dataset,) = controld_json("study", "sonomyography", verdict["recording"])["datasets"]
+    assert (dataset["subject"], dataset["motions"]) == ("w1", ["open", "thumb in"])
+    assert dataset["accuracy"] > 0.8

@@ -11,6 +11,7 @@ from drivers.twins.ultrasound_wearer import SETUP
 from drivers.ultrasound import card
 from drivers.ultrasound.picture import Crop, private_picture
 from drivers.ultrasound.settings import UltrasoundSettings
+from drivers.usb import Wedged
 from tests.support import wait_for
 from tests.ultrasound import Forearm, write_video
 
@@ -61,6 +62,15 @@ def test_it_reconnects_after_an_unplugging_with_the_same_crop(twin, scanner):
     twin.unplug()
     error_from(scanner, "Check its cable")
     twin.plug()
+    assert sample_from(scanner).setup == SETUP
+
+
+def test_a_device_that_is_there_but_silent_is_reported_as_wedged(twin, scanner):
+    sample_from(scanner)
+    twin.silent = True
+    with pytest.raises(Wedged):
+        wait_for(lambda: scanner.read(0.1) and False)
+    twin.silent = False
     assert sample_from(scanner).setup == SETUP
 
 

@@ -1,8 +1,9 @@
 """Splits the input into datasets. The pictures wait on disk, so a study of any size holds one dataset at a time."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -11,7 +12,9 @@ import numpy as np
 from controld.actions import label_key
 from controld.decoding.pictures import MIN_ECHO, coarsen, echo
 from controld.errors import InputError
+from controld.messages import Snapshot
 from controld.recordings.inputs import read_tracks
+from controld.recordings.segments import is_recording, read_recording
 from controld.recordings.track import Track, join
 from drivers.ultrasound.picture import COLUMNS, ROWS
 
@@ -73,13 +76,11 @@ class Shelf:
 
 def shelve(paths: Sequence[Path], crop: tuple[int, ...], file: BinaryIO) -> Shelf:
     pieces: dict[Key, list[Track]] = {}
-    # One path at a time, since each may come from another scanner.
-    for piece in (piece for path in paths for piece in read_tracks([path], crop) if piece.source == "ultrasound"):
-        track = piece.labelled()
+    for track, known in _labelled(paths, crop):
         places = file.tell() + ROWS * COLUMNS * np.arange(len(track))
         file.write(track.values.tobytes())
         track = replace(track, values=places)
-        names = np.transpose([track.columns.get(name, np.full(len(track), "")) for name in Key._fields])
+        names = np.transpose([track.columns.get(name, np.full(len(track), it)) for name, it in known._asdict().items()])
         for name in dict.fromkeys(map(tuple, names.tolist())):
             pieces.setdefault(Key(*name), []).append(track.take((names == name).all(axis=1)))
     if not pieces:
@@ -88,6 +89,16 @@ def shelve(paths: Sequence[Path], crop: tuple[int, ...], file: BinaryIO) -> Shel
             "with the columns file, start, end, label and repetition."
         )
     return Shelf(file, pieces)
+
+
+def _labelled(paths: Sequence[Path], crop: tuple[int, ...]) -> Iterator[tuple[Track, Key]]:
+    """With the key to use where there are no columns. A recording is one dataset, of its wearer on its day."""
+    # One path at a time, since each may come from another scanner.
+    for number, path in enumerate(paths, 1):
+        known = Key("", "", "", "")
+        if is_recording(path) and isinstance(first := next(read_recording(path), None), Snapshot):
+            known = Key(first.wearer, date.fromtimestamp(first.wall_time).isoformat(), "", str(number))
+        yield from ((it.labelled(), known) for it in read_tracks([path], crop) if it.source == "ultrasound")
 
 
 def _numbers(name: str) -> tuple[int, ...]:
