@@ -76,11 +76,11 @@ def calibrate(
         return {team: pooled([fold[team] for fold in some]).accuracy() or 0.0 for team in folds[0]}
 
     # The team is a choice too, so each fold is scored with the one that the other folds would pick.
-    score = pooled([fold[_teams(accuracies([it for it in folds if it is not fold]))[0]] for fold in folds])
+    score = pooled([fold[choose_teams(accuracies([it for it in folds if it is not fold]))[0]] for fold in folds])
     by_team = accuracies(folds)
     made = datetime.now().astimezone().isoformat(" ", "minutes")
     profile = structs.replace(
-        job.fit(np.empty(0)), teams=_teams(by_team), wearer=wearer, accuracy=score.accuracy(), made=made
+        job.fit(np.empty(0)), teams=choose_teams(by_team), wearer=wearer, accuracy=score.accuracy(), made=made
     )
     return profile, judge(profile, score, by_team, tracks)
 
@@ -92,7 +92,7 @@ def score_tracks(profile: Profile, tracks: Tracks) -> Score:
     return score
 
 
-def _teams(accuracies: dict[Team, float]) -> list[Team]:
+def choose_teams(accuracies: dict[Team, float]) -> list[Team]:
     """Best first. Fusion must be no worse than its best member, and a stand-in must be good by itself."""
     worthy = [team for team, it in accuracies.items() if it >= max(accuracies[source,] for source in team)]
     best, *others = sorted(worthy, key=lambda team: (-accuracies[team], -len(team)))

@@ -61,6 +61,7 @@ def read_config(path: Path) -> Config:
         raise InputError(
             f"run_dir ({config.run_dir}) is too long for a socket's path. Use at most {MAX_RUN_DIR_BYTES} characters."
         )
-    if fsr and config.hand and Path(fsr.port).resolve() == Path(config.hand.port).resolve():
+    hand_ports = [config.hand.port, config.hand.bridge_port] if config.hand else []
+    if fsr and Path(fsr.port).resolve() in [Path(port).resolve() for port in hand_ports]:
         raise InputError(f"The FSR board and the hand both have the port {fsr.port}. Give each its own.")
     return config

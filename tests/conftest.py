@@ -29,3 +29,18 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def easy_track():
+    from tests.rig import synthetic_track
+
+    return synthetic_track()
+
+
+@pytest.fixture(scope="session")
+def easy_profile(easy_track):
+    """Eight channels of a synthetic wearer who is easy to read."""
+    from tests.rig import profile_of
+
+    return profile_of(easy_track, max_channels=8)

@@ -85,7 +85,7 @@ class Rig(Simulation):
         wait_for(attempt, f"the hand to obey {label}", 60)
 
     def open(self):
-        self.drive("open", lambda: self.hand.closure < 0.02 and self.hand.actions[-1] == "open")
+        self.drive("open", lambda: self.hand.closure < 0.02 and self.hand.actions[-1:] == ["open"])
         self.relax()
 
     def grasp(self, grip="power"):

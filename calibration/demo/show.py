@@ -86,7 +86,8 @@ def _calibrate(console: Console, simulation: Simulation, actor: Actor) -> Verdic
 
 
 def _wear(console: Console, simulation: Simulation, actor: Actor, seconds: float) -> None:
-    signals, samples, decision, said = terminal.Signals(), dict[str, Sample](), None, None
+    signals, samples, decision = terminal.Signals(), dict[str, Sample](), None
+    intent, story = "rest", list[str]()
     end = time.monotonic() + seconds
     actor.perform()
     with Feed(simulation.config.run_dir) as feed, Live(console=console, transient=True, auto_refresh=False) as live:
@@ -98,15 +99,12 @@ def _wear(console: Console, simulation: Simulation, actor: Actor, seconds: float
                     samples[step.event.source] = step.event
                 elif isinstance(step.event, Cue):
                     actor.hear(step.event)
-            if decision:
-                story = _story(actor.intent(), decision, simulation.hand.closure)
-                if console.is_terminal:
-                    live.update(Group(*signals.lines(samples), Text(), *map(Text, story)), refresh=True)
-                elif (
-                    said != (said := (actor.intent(), decision.accepted, decision.command.action))
-                    and seconds < math.inf
-                ):
-                    console.out("   ".join(story), highlight=False)
+            # Without a terminal, a line at the end of each act says how it went.
+            if actor.intent() != intent and not console.is_terminal and seconds < math.inf:
+                console.out("   ".join(story), highlight=False)
+            intent = actor.intent()
+            story = _story(intent, decision, simulation.hand.closure) if decision else []
+            live.update(Group(*signals.lines(samples), Text(), *map(Text, story)), refresh=console.is_terminal)
 
 
 def _story(intent: str, decision: Decision, closure: float) -> list[str]:
@@ -115,6 +113,6 @@ def _story(intent: str, decision: Decision, closure: float) -> list[str]:
     why = why or ("holding" if decision.holding else "")
     return [
         f"wearer means {intent:<6}",
-        f"accepted     {decision.accepted or '-':<6}",
-        f"hand         {action:<6} [{'#' * filled:.<{BAR}}] {why}".rstrip(),
+        f"accepted {decision.accepted or '-':<6}",
+        f"hand {action:<6} [{'#' * filled:.<{BAR}}] {why}".rstrip(),
     ]

@@ -18,9 +18,10 @@ class Gate(Struct, frozen=True):
     usual_margin: float = 1.0
     """The best score's usual lead, which puts different sensors' scores on one scale."""
 
-    def accepts(self, judgement: Judgement, sensitivity: float = 1.0) -> bool:
+    def accepts(self, judgement: Judgement, sensitivity: float = 1.0, rest: int | None = None) -> bool:
+        """Rest moves nothing, so it need not be certain."""
         return (
-            judgement.certainty * sensitivity >= self.min_certainty
+            (judgement.best == rest or judgement.certainty * sensitivity >= self.min_certainty)
             and judgement.distance <= self.max_distance * sensitivity
             and judgement.novelty <= self.max_novelty
         )

@@ -95,7 +95,7 @@ class Source(ABC):
         if (features := self.features(sample)) is not None:
             judgement = self.decoder.judge(features)
             reading.best, reading.scores, reading.effort = judgement.best, judgement.scores, judgement.effort
-            reading.accepted = self.gate.accepts(judgement, self.context.sensitivities[judgement.best])
+            reading.accepted = self.gate.accepts(judgement, self.context.sensitivities[judgement.best], self.rest)
             self.review(reading, features, judgement, resting)
         return reading
 

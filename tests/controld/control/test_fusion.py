@@ -1,0 +1,34 @@
+from types import SimpleNamespace
+
+import pytest
+
+from calibration.evaluation import choose_teams
+from controld.control.fusion import fuse
+from controld.decoding.gate import Gate
+from controld.sources.source import Reading
+
+SOURCES = {"fsr": SimpleNamespace(gate=Gate(usual_margin=100)), "leap": SimpleNamespace(gate=Gate(usual_margin=1))}
+
+
+@pytest.mark.parametrize(
+    ("fsr", "leap", "best", "accepted"),
+    [
+        (([0, 100], True), ([0, 1], True), 1, True),
+        (([20, 0], False), ([0, 1], True), 1, True),
+        (([100, 0], True), ([0, 1.5], True), 1, False),
+        (([0, 10], False), ([0, 0.1], False), 1, False),
+    ],
+    ids=["agreement", "one is unsure", "both are sure and differ", "neither is sure"],
+)
+def test_a_fused_label_needs_one_sure_sensor_and_no_sure_dissent(fsr, leap, best, accepted):
+    readings = {
+        source: Reading(0, None, scores.index(max(scores)), scores, sure)
+        for source, (scores, sure) in {"fsr": fsr, "leap": leap}.items()
+    }
+    fused = fuse(("fsr", "leap"), readings, SOURCES)
+    assert (fused.best, fused.accepted) == (best, accepted)
+
+
+def test_fusion_is_used_only_where_it_is_no_worse_and_a_poor_sensor_never_drives_alone():
+    assert choose_teams({("a", "b"): 0.9, ("a",): 0.95, ("b",): 0.6}) == [("a",)]
+    assert choose_teams({("a", "b"): 0.95, ("a",): 0.95, ("b",): 0.85}) == [("a", "b"), ("a",), ("b",)]

@@ -1,0 +1,193 @@
+"""Things go wrong around the real processes while the hand holds something. No opening may start."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from controld.client import ask
+from controld.messages import Step
+from controld.profile import read_profile
+from controld.recordings.segments import read_recording
+from controld.replaying.verify import verify
+from controld.requests import Reload
+from controld.store import Store
+from tests.rig import Rig
+from tests.support import wait_for
+
+
+def codes(status):
+    return [fault.code for fault in (*status.faults, *status.notices)]
+
+
+def still_holds_and_can_let_go(rig):
+    rig.relax()
+    assert "open" not in rig.hand.actions and rig.hand.closure >= 0.5
+    rig.open()
+
+
+@pytest.fixture
+def holding(easy_profile):
+    with Rig(easy_profile).running() as rig:
+        rig.grasp()
+        yield rig
+
+
+def test_a_hand_unplugged_in_mid_grasp_is_stopped_first_when_it_returns(holding):
+    holding.drive("power", lambda: holding.hand.actions[-1:] == ["power"])
+    holding.hand.port.unplug()
+    wait_for(lambda: "hand" in codes(holding.status()))
+    holding.intent = "open"
+    wait_for(lambda: holding.status().accepted == "open")
+    holding.hand.actions.clear()
+    holding.hand.port.plug()
+    wait_for(lambda: len(holding.hand.actions) > 6)
+    assert set(holding.hand.actions) == {"stop"}
+    still_holds_and_can_let_go(holding)
+
+
+def test_a_hand_that_falls_silent_in_mid_grasp_holds_and_still_obeys(holding):
+    holding.hand.silent = True
+    wait_for(lambda: any("Bluetooth" in notice.message for notice in holding.status().notices))
+    still_holds_and_can_let_go(holding)
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["dead", "hung"])
+@pytest.mark.parametrize("child", [0, 1], ids=["classifier", "sensor"])
+def test_a_dead_or_hung_process_is_replaced_and_the_hand_stops(holding, child, blow):
+    holding.drive("power", lambda: holding.hand.actions[-1:] == ["power"])
+    pid = holding.children()[child]
+    os.kill(pid, blow)
+    wait_for(lambda: pid not in holding.children() and holding.hand.actions[-1:] == ["stop"])
+    still_holds_and_can_let_go(holding)
+
+
+def test_a_hung_recorder_does_not_delay_the_hand(holding):
+    recorder = holding.children()[2]
+    os.kill(recorder, signal.SIGSTOP)
+    still_holds_and_can_let_go(holding)
+    os.kill(recorder, signal.SIGCONT)
+
+
+def test_a_disk_that_fills_stops_the_recording_and_not_the_hand(holding):
+    """Writes fail as they would on a full disk, through a limit on the recorder's file size."""
+    wait_for(holding.store.segments)
+    recorder, unlimited = holding.children()[2], resource.RLIM_INFINITY
+    resource.prlimit(recorder, resource.RLIMIT_FSIZE, (0, unlimited))
+    wait_for(lambda: "recorder" in codes(holding.status()))
+    still_holds_and_can_let_go(holding)
+    full = holding.store.segments()
+    resource.prlimit(recorder, resource.RLIMIT_FSIZE, (unlimited, unlimited))
+    wait_for(lambda: holding.store.segments()[-1] not in full and list(read_recording(holding.store.segments()[-1])))
+    assert holding.children()[2] == recorder
+    assert verify(holding.store.segments()).differences == 0
+
+
+def test_recording_leaves_room_for_profiles(easy_profile):
+    with Rig(easy_profile, tables={"recording": {"keep_free_mb": 1e12}}).running() as rig:
+        wait_for(lambda: "recorder" in codes(rig.status()))
+        rig.grasp()
+        assert not rig.store.segments()
+
+
+def test_kill_9_loses_only_the_end_of_a_recording(holding):
+    def steps():
+        return [it for path in holding.store.segments() for it in read_recording(path) if isinstance(it, Step)]
+
+    wait_for(lambda: any(step.decision.holding and step.decision.accepted == "power" for step in steps()))
+    written = len(steps())
+    os.killpg(holding.service.pid, signal.SIGKILL)
+    holding.service.wait()
+    assert len(steps()) >= written and verify(holding.store.segments()).differences == 0
+    holding.start()
+    still_holds_and_can_let_go(holding)
+
+
+def test_kill_9_while_profiles_are_written_leaves_each_whole(easy_profile, tmp_path):
+    store = Store(tmp_path)
+    store.install(easy_profile)
+    program = (
+        "import sys, pathlib; from controld.store import Store; store = Store(pathlib.Path(sys.argv[1]))\n"
+        "while True: store.install(store.active().profile)"
+    )
+    for _ in range(4):
+        count = len(store.history("default"))
+        with subprocess.Popen([sys.executable, "-c", program, tmp_path]) as writer:
+            wait_for(lambda count=count: len(store.history("default")) > count + 1)
+            writer.kill()
+        assert store.active().notice is None
+    assert all(read_profile(path).labels == easy_profile.labels for path in store.history("default"))
+
+
+def test_a_damaged_profile_falls_back_to_the_one_before(holding, easy_profile):
+    path = holding.store.install(easy_profile)
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+    status = ask(holding.config.run_dir, Reload())
+    assert "damaged-profile" in codes(status) and status.profile.endswith("000001.profile")
+    still_holds_and_can_let_go(holding)
+
+
+def test_with_every_profile_damaged_the_button_still_opens(easy_profile):
+    rig = Rig(easy_profile)
+    rig.store.active().path.write_bytes(b"")
+    with rig.running():
+        rig.intent = "open"
+        wait_for(lambda: codes(rig.status()) == ["profile"])
+        assert "open" not in rig.hand.actions
+
+        def press():
+            rig.board.button = not rig.board.button
+            time.sleep(1.0 if rig.board.button else 0.3)
+            return "open" in rig.hand.actions
+
+        wait_for(press)
+
+
+def test_wall_clock_jumps_change_nothing(easy_profile, tmp_path, monkeypatch):
+    """The service's wall clock leaps by up to ten years, either way, each time that it is read."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import random, time\nreal = time.time\ntime.time = lambda: real() + random.uniform(-3e8, 3e8)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with Rig(easy_profile, tables={"recording": {"segment_s": 1}}).running() as rig:
+        rig.grasp()
+        wait_for(lambda: len(rig.store.segments()) >= 3)
+        still_holds_and_can_let_go(rig)
+        rig.stop()
+        snapshots = [next(read_recording(path)) for path in rig.store.segments()]
+        assert max(it.wall_time for it in snapshots) - min(it.wall_time for it in snapshots) > 1e4
+        assert [it.now for it in snapshots] == sorted(it.now for it in snapshots)
+        result = verify(rig.store.segments())
+        assert (result.differences, result.gaps) == (0, 0)
+
+
+def test_sequence_and_uptime_wrap_without_an_opening(holding):
+    holding.board.reset(sequence=2**16 - 5, uptime_ms=2**32 - 800)
+    sent = len(holding.hand.actions)
+    wait_for(lambda: len(holding.hand.actions) > sent + 15)
+    still_holds_and_can_let_go(holding)
+
+
+def test_a_button_stuck_from_the_start_is_named_and_opens_nothing(easy_profile):
+    rig = Rig(easy_profile)
+    rig.board.button = True
+    with rig.running():
+        rig.drive("power", lambda: rig.hand.closure >= 0.5)
+        wait_for(lambda: "button-stuck" in codes(rig.status()))
+        still_holds_and_can_let_go(rig)
+
+
+def test_a_failed_sensor_is_named_once_and_the_wearer_carries_on(holding, easy_profile):
+    channel = easy_profile.sources["fsr"].decoder.used[0]
+    holding.board.stuck[channel] = 1023
+    wait_for(lambda: holding.status().sensors["fsr"].failed == [f"s{channel}"])
+    still_holds_and_can_let_go(holding)
+    holding.stop()
+    assert holding.log_path.read_text().count(f"Sensor s{channel} has failed") == 1
+    assert verify(holding.store.segments()).differences == 0

@@ -1,0 +1,64 @@
+import subprocess
+import sys
+
+import pytest
+
+from controld.config import read_config
+from controld.errors import InputError
+from tests.support import controld
+
+GOOD = """
+state_dir = "state"
+run_dir = "/run/controld"
+[fsr]
+port = "/dev/serial/by-id/board"
+strips = 4
+rate_hz = 10
+[ultrasound]
+device = "/dev/v4l/by-id/card"
+[leap]
+url = "ws://127.0.0.1:6437/v6.json"
+[hand]
+model = "ability"
+port = "/dev/serial/by-id/hand"
+"""
+
+
+def test_the_documented_keys_are_enough_and_a_windows_file_reads_the_same(tmp_path):
+    (tmp_path / "a.toml").write_text(GOOD)
+    (tmp_path / "b.toml").write_text(GOOD, "utf-8-sig", newline="\r\n")
+    config = read_config(tmp_path / "a.toml")
+    assert config == read_config(tmp_path / "b.toml")
+    assert config.state_dir == tmp_path / "state" and list(config.sensors()) == ["fsr", "ultrasound", "leap"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("strips", "stripes", "no key `stripes`"),
+        ("[leap]", "[lep]", "no key `lep`"),
+        ("strips = 4", "strips = 10", r"<= 9.*fsr\.strips"),
+        ("rate_hz = 10", 'rate_hz = "fast"', r"whole number.*fsr\.rate_hz"),
+        ('port = "/dev/serial/by-id/board"', "", "lacks the key `port`"),
+        ('"ability"', '"claw"', r"claw.*hand\.model"),
+        ("by-id/hand", "by-id/board", "both have the port"),
+        ("/run/controld", "/run/" + "x" * 100, "too long"),
+        ("strips = 4", "strips 4", "not valid TOML.*line 6"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, old, new, words):
+    (tmp_path / "config.toml").write_text(GOOD.replace(old, new))
+    with pytest.raises(InputError, match=words):
+        read_config(tmp_path / "config.toml")
+
+
+def test_a_missing_configuration_is_bad_input(tmp_path):
+    assert "Cannot read the configuration" in controld("run", "--config", tmp_path / "none.toml", status=2).stderr
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["study", "--help"], ["status", "--config", "config.toml"]])
+def test_help_and_status_do_without_numpy(tmp_path, arguments):
+    (tmp_path / "config.toml").write_text(GOOD.replace("/run/controld", "run"))
+    command = [sys.executable, "-X", "importtime", "-m", "controld", *arguments]
+    imported = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path).stderr
+    assert "click" in imported and "numpy" not in imported and "rich" not in imported

@@ -1,0 +1,33 @@
+from controld.client import ask
+from controld.config import RecordingSettings
+from controld.recordings.keeping import MB, next_segment
+from controld.replaying.verify import verify
+from controld.requests import Flag
+from controld.store import Store
+from tests.rig import Rig
+from tests.support import wait_for
+
+
+def test_the_cap_removes_the_oldest_everyday_recordings_and_nothing_else(tmp_path):
+    store, settings = Store(tmp_path), RecordingSettings(cap_mb=1, keep_free_mb=0)
+    kept = [store.new_folder("a", kind) / "000001.mcap" for kind in ("calibrations", "incidents")]
+    for path in kept:
+        path.write_bytes(bytes(2 * MB))
+    for number in range(40):
+        next_segment(store, settings, "ab"[number % 2]).write_bytes(bytes(MB // 10))
+        assert sum(path.stat().st_size for path in store.segments()) <= MB
+    assert [int(path.stem) for path in store.segments()] == list(range(32, 41))
+    assert all(path.exists() for path in kept)
+
+
+def test_an_incident_keeps_what_came_before_it(easy_profile):
+    with Rig(easy_profile, tables={"recording": {"segment_s": 1}}).running() as rig:
+        before = wait_for(lambda: len(rig.store.segments()) >= 2 and rig.store.segments())
+        ask(rig.config.run_dir, Flag("dropped a cup"))
+        (note,) = wait_for(lambda: list(rig.config.state_dir.rglob("note.txt")))
+        rig.stop()
+        for path in rig.store.segments():
+            path.unlink()
+        assert "dropped a cup" in note.read_text()
+        assert {path.name for path in before} <= {path.name for path in note.parent.iterdir()}
+        assert verify([note.parent]).differences == 0

@@ -1,0 +1,29 @@
+import msgpack
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from controld.errors import InputError
+from controld.profile import parse_profile, profile_bytes
+
+
+def test_a_profile_is_plain_versioned_msgpack_that_round_trips(easy_profile):
+    data = profile_bytes(easy_profile)
+    envelope = msgpack.unpackb(data)
+    assert (envelope["format"], envelope["version"]) == ("controld-profile", 1)
+    assert msgpack.unpackb(envelope["body"])["labels"] == easy_profile.labels
+    assert profile_bytes(parse_profile(data, "It")) == data
+
+
+def test_a_later_version_says_to_upgrade(easy_profile):
+    with pytest.raises(InputError, match="Upgrade"):
+        parse_profile(msgpack.packb(msgpack.unpackb(profile_bytes(easy_profile)) | {"version": 2}), "It")
+
+
+@given(st.data())
+def test_a_cut_or_changed_profile_is_refused(easy_profile, data):
+    whole = profile_bytes(easy_profile)
+    place = data.draw(st.integers(0, len(whole) - 1) | st.integers(0, 100))
+    for damaged in (whole[:place], whole[:place] + bytes([whole[place] ^ 0xFF]) + whole[place + 1 :]):
+        with pytest.raises(InputError):
+            parse_profile(damaged, "It")
