@@ -30,7 +30,8 @@ class Rescue:
         self._due_at, self._tries = math.inf, 0
 
     def failing(self, error: DeviceError, now: float) -> None:
-        if not (self._path and isinstance(error, usb.Wedged)):
+        # A card also fails for what is on the screen. A board that has worked has no setting left to get wrong.
+        if not self._path or (self._source == "ultrasound" and not isinstance(error, usb.Wedged)):
             self._due_at = math.inf
         elif self._due_at == math.inf:
             self._due_at = now + self._wait_s()
@@ -56,7 +57,9 @@ class Rescue:
         return known and device not in map(usb.usb_device_of, self._hand_ports)
 
     def _reset(self, device: usb.UsbDevice) -> None:
-        log(f"The {SENSOR_NAMES[self._source]} is still silent, so the USB device behind {self._path} is being reset.")
+        log(
+            f"The {SENSOR_NAMES[self._source]} is still out, so the USB device behind {self._path} is being reset."
+        )
         try:
             usb.reset(device)
         except DeviceError as error:

@@ -15,6 +15,8 @@ from drivers.errors import DeviceError
 READ_TIMEOUT_S = 0.25
 RETRY_S = 0.1
 
+_decode = msgspec.msgpack.Decoder(Direction).decode
+
 
 def run_sensor(life: Life, config: Config, source: str) -> None:
     samples = bus.bind(config.run_dir, bus.TOPICS[source].endpoint, zmq.PUB)
@@ -31,14 +33,14 @@ def run_sensor(life: Life, config: Config, source: str) -> None:
                         working = True
                         rescue.working()
                 while bus.waiting(directions):
-                    direction = msgspec.msgpack.decode(bus.receive(directions), type=Direction)
+                    direction = _decode(bus.receive(directions))
                     sensor.set_up(direction.setups.get(source, ()))
                     sensor.signal(direction.signal)
             except DeviceError as error:
                 bus.publish(samples, source, codec.encode(Trouble(source, str(error))))
-                # Cues that nobody could hear must not sound later.
+                # Cues that nobody could hear must not sound later. The profile's crop may be what ends the error.
                 while bus.waiting(directions):
-                    directions.recv()
+                    sensor.set_up(_decode(bus.receive(directions)).setups.get(source, ()))
                 working = False
                 rescue.failing(error, time.monotonic())
                 life.sleep(RETRY_S)
