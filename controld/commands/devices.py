@@ -39,8 +39,8 @@ def command(config_path: Path, as_json: bool) -> None:
             ("  note", it.advice),
         ]
         click.echo(columns([(f"{name:<9}", value) for name, value in facts if value]))
-    if not devices:
-        click.echo("No serial port, capture card or Leap is plugged in. Check the cables; some carry only power.")
+    if not any(it.usb_id for it in devices):
+        click.echo("No serial adapter, capture card or Leap is on USB. Check the cables; some carry only power.")
     for note in notes:
         click.echo(f"Note: {note}")
 

@@ -19,6 +19,7 @@ from drivers.ultrasound.picture import COLUMNS, ROWS
 from drivers.ultrasound.video import frames
 
 USUAL_RATE_HZ = 30
+SIZE = 2 * COLUMNS, 2 * ROWS  # the one size that is shrunk back to the very same pixels when it is read
 
 
 def write_film(table: Path, video: Path, tracks: Iterator[Track]) -> None:
@@ -30,13 +31,11 @@ def write_film(table: Path, video: Path, tracks: Iterator[Track]) -> None:
     draft = video.absolute().with_name(f".{os.urandom(4).hex()}.draft.avi")
     create(draft).close()
     try:
-        writer = cv2.VideoWriter(
-            str(draft), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"FFV1"), rate_hz, (COLUMNS, ROWS), False
-        )
+        writer = cv2.VideoWriter(str(draft), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"FFV1"), rate_hz, SIZE, False)
         marks = []
         for track in itertools.chain([first], tracks):
             for picture in track.values:
-                writer.write(picture)
+                writer.write(cv2.resize(picture, SIZE, interpolation=cv2.INTER_NEAREST))
             marks.append((track.time, track.label, track.repetition, track.columns["position"]))
         writer.release()
         time, label, repetition, position = map(np.concatenate, zip(*marks, strict=True))
