@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from controld.actions import label_key
-from controld.decoding.hand_pose import pose
+from controld.decoding.hand_pose import in_view, pose
 from controld.recordings.track import Track
 
 MAX_SHIFT_S = 2.0
@@ -31,7 +31,7 @@ def relabel(tracks: dict[str, Track]) -> dict[str, Track]:
     An end stays at its cue where the hand was out of view, or looked the same on both sides of it.
     """
     leap = tracks["leap"]
-    seen = leap.values.any(axis=1) & np.isfinite(leap.values).all(axis=1)
+    seen = in_view(leap.values)
     time, poses = leap.time[seen], pose(leap.values[seen].astype(float))
     return {source: _relabelled(track, time, poses) for source, track in tracks.items()}
 

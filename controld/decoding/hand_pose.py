@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from msgspec import Struct
 
 SHAPE = 39
 """So many features come first that depend on neither where the hand is nor which way it faces."""
@@ -11,9 +12,15 @@ POSE = SHAPE + 21
 ALL = 2 * POSE + 3
 
 MEMORY_S = 1.0
+LOST_AFTER_S = 0.5
 REACH_MM = 50.0  # fingertip positions are divided by this, which gives them the range of the unit vectors
 STILL_MM = 20.0
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+
+def in_view(values: np.ndarray) -> np.ndarray:
+    """Which rows show a hand."""
+    return values.any(axis=1) & np.isfinite(values).all(axis=1)
 
 
 def pose(values: np.ndarray) -> np.ndarray:
@@ -35,11 +42,18 @@ def pose(values: np.ndarray) -> np.ndarray:
     return np.concatenate([part.reshape(*rows, part.shape[-2] * part.shape[-1]) for part in parts], axis=-1)
 
 
-def follow(values: np.ndarray, memory: np.ndarray | None, elapsed_s: float) -> tuple[np.ndarray, np.ndarray]:
-    """ALL features of one sample, and the memory to give with the next: a fading mean of the pose and the place."""
-    now = np.concatenate([pose(values), values[:3]])
-    memory = now if memory is None else now + (memory - now) * math.exp(-elapsed_s / MEMORY_S)
-    travel_mm = now[POSE:] - memory[POSE:]
-    # Which way the palm went tells gestures apart better than how far.
-    heading = travel_mm / math.hypot(*travel_mm, STILL_MM)
-    return np.concatenate([now[:POSE], memory[:POSE], heading]), memory
+class Trail(Struct):
+    """A fading mean of the pose and of the palm's place. It starts afresh after a gap."""
+
+    time: float = -math.inf
+    mean: np.ndarray | None = None
+
+    def follow(self, time: float, now: np.ndarray, palm_mm: np.ndarray) -> np.ndarray:
+        """ALL features, given the present pose."""
+        mean = np.concatenate([now, palm_mm])
+        if self.mean is not None and 0 <= time - self.time <= LOST_AFTER_S:
+            mean += (self.mean - mean) * math.exp((self.time - time) / MEMORY_S)
+        self.time, self.mean = time, mean
+        travel_mm = palm_mm - mean[POSE:]
+        # Which way the palm went tells gestures apart better than how far.
+        return np.concatenate([now, mean[:POSE], travel_mm / math.hypot(*travel_mm.tolist(), STILL_MM)])

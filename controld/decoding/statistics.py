@@ -16,15 +16,24 @@ class Statistics(Struct, frozen=True):
     """Repetitions x features x features, about each hold's own mean."""
 
     @classmethod
-    def of(cls, features: np.ndarray, codes: np.ndarray, repetitions: np.ndarray, classes: int) -> Self:
-        """Repetitions come in ascending order. `codes` number the classes from 0."""
+    def of(
+        cls,
+        features: np.ndarray,
+        codes: np.ndarray,
+        repetitions: np.ndarray,
+        classes: int,
+        weights: np.ndarray | None = None,
+    ) -> Self:
+        """Repetitions come in ascending order. `codes` number the classes from 0. A row counts `weights` times."""
         counts, means, scatter = [], [], []
         for repetition in np.unique(repetitions):
             rows = repetitions == repetition
-            values, members = features[rows].astype(float), np.eye(classes)[codes[rows]]
+            weight = 1.0 if weights is None else weights[rows, None]
+            values, members = features[rows].astype(float), np.eye(classes)[codes[rows]] * weight
             counts.append(members.sum(axis=0))
-            means.append(members.T @ values / np.maximum(counts[-1], 1)[:, None])
+            means.append(members.T @ values / np.maximum(counts[-1], 1e-12)[:, None])
             values -= means[-1][codes[rows]]
+            values *= np.sqrt(weight)
             scatter.append(values.T @ values)
         return cls(np.array(counts), np.array(means), np.array(scatter))
 

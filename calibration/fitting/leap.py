@@ -1,0 +1,85 @@
+"""Fits the Leap decoder: by default a gated LDA on the hand's pose, or the gesture paper's network."""
+
+import numpy as np
+from msgspec import structs
+
+from calibration.fitting.gate import fit_lda_gate
+from calibration.fitting.options import Options, rest_of
+from controld.decoding.hand_pose import ALL, POSE, SHAPE, Trail, in_view, pose
+from controld.decoding.lda import Lda
+from controld.decoding.statistics import Statistics
+from controld.errors import InputError
+from controld.recordings.track import Track
+from controld.sources.leap import LeapModel
+
+SHRINKAGE = 0.03
+VARIANCE_FLOOR = 0.02**2  # a millimetre, or a degree
+INNER_FOLDS = 5
+CLEAR_GAIN = 0.015  # in held-out accuracy, for more features to be taken
+HELD_S = 1.5
+
+
+def fit(track: Track, labels: list[str], actions: list[str], options: Options) -> LeapModel:
+    codes, seen, rest = track.codes(labels), in_view(track.values), rest_of(actions)
+    if "active" in track.columns:
+        codes[~track.columns["active"] & (codes != rest)] = -1
+    # Taking the hand away is one way to rest.
+    if unseen := [labels[code] for code in np.setdiff1d(codes[codes >= 0], codes[seen]) if code != rest]:
+        raise InputError(
+            f"The Leap did not see the hand during {', '.join(unseen)}. Check that hand under [leap] names the sound "
+            "side, keep it about 20 cm above the Leap, and record again. Or remove [leap] to do without it."
+        )
+    taught = np.flatnonzero(seen & (codes >= 0))
+    if len(np.unique(codes[taught])) < 2:
+        raise InputError("The Leap saw fewer than two gestures in some repetitions. Record each one every time.")
+    holds = np.split(taught, np.flatnonzero(np.diff(track.runs()[taught])) + 1)
+    worn = rest is not None and "open" in actions
+    if options.published:
+        # scikit-learn's networks take a second to import.
+        from calibration.fitting.leap_published import fit_published
+
+        return fit_published(track, codes, holds, len(labels), worn, options)
+
+    # A hand that is worn must stop when the pose ends, so poses that are held get no memory to linger in.
+    held = worn and np.median([np.ptp(track.time[rows]) for rows in holds]) >= HELD_S
+    features = pose(track.values[taught].astype(float)) if held else _with_memory(track, seen)[taught]
+    # A gesture shows what it is only as it goes on, and a wearer may be late for a cue, so later rows weigh more.
+    progress = np.concatenate([np.arange(1, len(rows) + 1) / len(rows) for rows in holds])
+    codes, folds = codes[taught], _folds(track.repetition[taught])
+
+    def lda_on(size: int) -> Lda:
+        return Lda(
+            statistics=Statistics.of(features[:, :size], codes, folds, len(labels), 2 * progress),
+            used=list(range(size)),
+            shrinkage=SHRINKAGE,
+            variance_floor=VARIANCE_FLOOR,
+            equal_priors=True,
+        )
+
+    late = progress > 0.5
+    checks = features[late], codes[late], folds[late]
+    candidates = [lda_on(size) for size in (SHAPE, POSE, ALL) if size <= features.shape[1]]
+    accuracies = [_held_out_accuracy(lda, *checks) for lda in candidates]
+    lda = next(lda for lda, it in zip(candidates, accuracies, strict=True) if it >= max(accuracies) - CLEAR_GAIN)
+    return LeapModel(decoder=lda, gate=fit_lda_gate(lda, *checks, rest), channels=track.channels)
+
+
+def _with_memory(track: Track, seen: np.ndarray) -> np.ndarray:
+    features, trail, values = np.zeros((len(track), ALL)), Trail(), track.values[seen].astype(float)
+    rows = zip(track.time[seen].tolist(), pose(values), values[:, :3], strict=True)
+    features[seen] = [trail.follow(*row) for row in rows]
+    return features
+
+
+def _folds(repetitions: np.ndarray) -> np.ndarray:
+    """Numbered from 0. If the hand was in view in only one repetition, its rows take turns."""
+    places = np.unique(repetitions, return_inverse=True)[1]
+    return places % INNER_FOLDS if places.any() else np.arange(len(places)) % 2
+
+
+def _held_out_accuracy(lda: Lda, features: np.ndarray, codes: np.ndarray, folds: np.ndarray) -> float:
+    right = np.empty(len(codes), bool)
+    for fold in np.unique(folds):
+        decoder, rows = structs.replace(lda, statistics=lda.statistics.without(fold)).build(None), folds == fold
+        right[rows] = decoder.scores(features[rows]).argmax(axis=1) == codes[rows]
+    return float(np.mean([right[codes == code].mean() for code in np.unique(codes)]))

@@ -1,0 +1,32 @@
+"""Held-out gesture clips, replayed frame by frame through the controller."""
+
+import numpy as np
+
+from calibration.fitting.leap import fit
+from calibration.fitting.options import Options
+from controld.actions import actions_for
+from controld.profile import Profile
+from controld.replaying.fast import decide, merged_rows, table_controller
+
+
+def leap_profile(track, labels=None, mapping=None, **options):
+    """Fitted once, without calibration's held-out scoring."""
+    labels = labels or track.labels()
+    actions = actions_for(labels, mapping or {})
+    model = fit(track, labels, actions, Options(**options))
+    return Profile(labels=labels, actions=actions, sources={"leap": model}, teams=[("leap",)])
+
+
+def decisions(profile, track):
+    return [it for _, it in decide(table_controller(profile, {"leap": track}), merged_rows([[track]]))]
+
+
+def right_at_the_end(track, **options):
+    """For each clip, whether `predicted` on its last frame was its label, with its repetition left out."""
+    right = []
+    for repetition in np.unique(track.repetition):
+        unseen = track.take(track.repetition == repetition)
+        made = decisions(leap_profile(track.take(track.repetition != repetition), track.labels(), **options), unseen)
+        ends = np.flatnonzero(np.diff(unseen.runs(), append=-1))
+        right += [made[row].predicted == unseen.label[row] for row in ends]
+    return np.array(right)
