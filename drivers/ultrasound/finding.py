@@ -54,6 +54,7 @@ def find_picture(screen: np.ndarray) -> Crop | None:
             return None
         found = _best_rectangle(np.where(furniture, -FURNITURE_COST, np.where(flat, 0.2, 1.0)), start)
     assert found
+    found = _within_fan(furniture, found)
     crop = Crop(*(round(edge / scale) for edge in np.add(found, MARGIN_PX * np.array([1, 1, -2, -2]))))
     large = found.width * found.height >= MIN_SCREEN_SHARE * image.size and min(found[2:]) >= max(found[2:]) / 6
     return crop if large and crop.fits(screen) and is_speckled(shrink(screen, crop)) else None
@@ -103,6 +104,18 @@ def _best_rectangle(worth: np.ndarray, start: Crop) -> Crop:
         rows = _best_run(worth[:, columns].sum(axis=1))
         columns = _best_run(worth[rows].sum(axis=0))
     return Crop(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
+
+
+def _within_fan(furniture: np.ndarray, crop: Crop) -> Crop:
+    """Draws the top corners in until they are on the picture. Scanners put text beside the top of a fan."""
+    left, top, width, height = crop
+    while min(width, height) > THINNEST_PX:
+        corners = Crop(left, top, width, THINNEST_PX).cut(furniture)
+        on_left, on_right = (int(it.mean() > 0.4) for it in (corners[:, :THINNEST_PX], corners[:, -THINNEST_PX:]))
+        if not (on_left or on_right):
+            break
+        left, top, width, height = left + on_left, top + 1, width - on_left - on_right, height - 1
+    return Crop(left, top, width, height)
 
 
 def _best_run(worth: np.ndarray) -> slice:

@@ -64,6 +64,17 @@ def test_text_that_crowds_the_picture_stays_outside_the_crop(seed):
         assert_right(find_picture(seen), true)
 
 
+@pytest.mark.parametrize("panel", [0, 50])
+def test_text_beside_the_top_of_a_fan_stays_outside_the_crop(panel):
+    down, across = np.mgrid[190:910, -500:500]
+    fan = (abs(np.hypot(down, across) - 540) < 290) & (abs(across) < 0.7 * down)
+    page = np.full(fan.shape, panel, np.uint8)
+    write_lines(page, 0, 30, 8, 0.7, 255)
+    crop = find_picture(np.where(fan, cv2.resize(PICTURE, (1000, 720)), page))
+    assert crop.cut(fan)[: crop.height // 2].mean() > 0.998
+    assert crop.width * crop.height > 0.4 * fan.sum()
+
+
 def test_a_video_that_is_all_picture_is_kept_whole():
     assert_right(find_picture(cv2.resize(PICTURE, (420, 300))), Crop(0, 0, 420, 300))
 
