@@ -6,7 +6,6 @@ from itertools import combinations
 
 import numpy as np
 
-from controld.actions import label_key
 from controld.faults import SENSOR_NAMES
 from controld.profile import Profile
 from controld.recordings.track import Track
@@ -114,13 +113,15 @@ def _advice(verdict: Verdict, profile: Profile, track: Track) -> Iterator[str]:
     for code, label in enumerate(profile.labels):
         if len(np.unique(track.repetition[codes == code])) < 2:
             yield f"{label} is in only one repetition, so it could not be checked. Record it again."
+    if abs((mean := np.mean(list(verdict.label_accuracy.values()))) - verdict.accuracy) > 0.03:
+        yield f"The repetitions hold different labels. Averaged by label instead, the accuracy is {mean:.1%}."
     if not verdict.wearable:
         yield (
             f"There is no {' and no '.join(profile.missing_for_wear())}, so this profile is for analysis only. "
             "To wear it, record both, or name them with --map LABEL=ACTION."
         )
     elif idle := [it for it, action in zip(profile.labels, profile.actions, strict=True) if action == "stop"]:
-        yield f"{', '.join(idle)} will only stop the hand. To give one a movement: --map {label_key(idle[0])}=power"
+        yield f"{', '.join(idle)} will only stop the hand, unless mapped to a movement."
     if len(profile.sources) > 1:
         alone = [SENSOR_NAMES[team[0]] for team in profile.teams if len(team) == 1]
         yield f"Able to drive the hand alone: {', '.join(alone) or 'no sensor'}."

@@ -5,22 +5,19 @@ import math
 import time
 from collections.abc import Iterator
 
-import numpy as np
-from msgspec import structs
-
+from calibration.fit_check import SOCKET_OFF
 from controld.actions import label_key
 from controld.requests import Cue
 from drivers.sensor import Sample
 from drivers.twins.wearer import FsrWearer
 
 SEED = 3
-SOCKET_OFF = "socket off"
+OUTSIDE, SATURATED = [15, 31, 47, 63], [20]  # as in a real test socket, for the fit check to find
 SCRIPT = (
     *(("rest", 1.0), ("power", 1.6), ("rest", 0.8), ("key", 1.0), ("rest", 0.6), ("open", 1.8)),
     *(("rest", 0.8), ("key", 1.6), ("rest", 0.8), ("open", 2.0)),
 )
 SCRIPT_S = sum(seconds for _, seconds in SCRIPT)
-RELAXED_AFTER_CUE_S = 4.0
 
 
 class Actor:
@@ -33,10 +30,10 @@ class Actor:
 
     def hear(self, cue: Cue) -> None:
         self.ask(cue.asks or cue.label or "rest", cue.seconds + 0.2)
-        self.perform(cue.seconds + RELAXED_AFTER_CUE_S)
 
-    def perform(self, after_s: float = 0.0) -> None:
-        self._script_from = time.monotonic() + after_s
+    def perform(self) -> None:
+        """Start the script again. It begins with rest."""
+        self._script_from = time.monotonic()
 
     def intent(self) -> str:
         now = time.monotonic()
@@ -56,6 +53,6 @@ class Actor:
         if source != "fsr":
             yield from importlib.import_module(f"drivers.twins.{source}").synthetic_samples(motion, SEED)
         for sample in FsrWearer(SEED).samples(motion):
-            yield (
-                structs.replace(sample, values=np.zeros_like(sample.values)) if self.intent() == SOCKET_OFF else sample
-            )
+            sample.values[OUTSIDE], sample.values[SATURATED] = 0, 1023
+            sample.values[:] *= self.intent() != SOCKET_OFF
+            yield sample

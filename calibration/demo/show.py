@@ -95,6 +95,8 @@ def _wear(console: Console, simulation: Simulation, actor: Actor, seconds: float
             time.sleep(0.1)
             for step in (message for message, _ in feed.read() if isinstance(message, Step)):
                 decision = step.decision
+                if decision.state == "paused":
+                    actor.perform()
                 if isinstance(step.event, Sample):
                     samples[step.event.source] = step.event
                 elif isinstance(step.event, Cue):

@@ -1,15 +1,18 @@
 """The default FSR decoder's choices. Each leaves the plain method only for a clear gain on inner folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from msgspec import structs
 
+from calibration.selection.constraints import Block, Constraints, constrain
 from calibration.selection.folds import Fold, make_folds
-from calibration.selection.forward import rank_forward
+from calibration.selection.forward import score_steps
 from calibration.selection.options import Limits
 from controld.decoding.lda import Lda
+from controld.decoding.spares import rank_spares
 from controld.decoding.statistics import Statistics
 from controld.sources.fsr import Transform
 
@@ -20,7 +23,7 @@ OFFSET = 0.05  # of the median reading, which keeps a zero from dominating the l
 CLEAR_GAIN = 0.5  # of the errors
 NOISE = 0.003
 LONGEST_RANKING = 16
-SPLITS = 3
+FEWEST_FOLDS = 4
 
 
 @dataclass
@@ -50,9 +53,8 @@ class Candidate:
         floor = VARIANCE_FLOOR * float(np.median(varying) if len(varying) else self.features.var(axis=0).max())
         return Lda(statistics=self.statistics, used=used, shrinkage=shrinkage, variance_floor=floor, equal_priors=True)
 
-    def folds(self, lda: Lda, rows: np.ndarray | slice = slice(None)) -> list[Fold]:
-        training = self.features[rows], self.codes[rows], self.repetitions[rows]
-        return make_folds(*training, regularise=lda.regularise, equal_priors=True)
+    def folds(self, lda: Lda) -> list[Fold]:
+        return make_folds(self.features, self.codes, self.repetitions, regularise=lda.regularise, equal_priors=True)
 
     def likelihood(self, used: list[int]) -> float:
         """Box and Cox's: how well one spread fits every class, as LDA assumes."""
@@ -92,22 +94,36 @@ def choose_conditioning(candidates: list[Candidate], used: list[int]) -> tuple[C
     return candidates[place], shrinkage
 
 
+def forward_steps(lda: Lda, constraints: Constraints) -> list[Block]:
+    """Forward selection by the bound on the error. On a few noisy holds, counting errors mostly selects luck."""
+    steps = [constraints.keep] if constraints.keep else []
+    used = list(constraints.keep)
+    while blocks := [block for block in constraints.candidates(used) if set(block) & set(lda.used)]:
+        best = rank_spares(with_channels(lda, used), sorted(set().union(*blocks) & set(lda.used)))
+        places = {channel: place for place, channel in enumerate(best)}
+        steps.append(min(blocks, key=lambda block: sorted(places.get(it, len(places)) for it in block)))
+        used += steps[-1]
+    return steps
+
+
 def choose_channels(candidate: Candidate, lda: Lda, limits: Limits) -> list[int]:
-    """By forward selection. Spare channels make a decoder steadier, so it takes as many as it may."""
+    """Spare channels make a decoder steadier, so it takes as many as it may unless fewer are clearly better."""
+    constraints = constrain(candidate.values.shape[1], **limits)
+    if constraints.limit < len(lda.used):
+        return list(chain(*forward_steps(lda, constraints)))
     folds = candidate.folds(lda)
-    if limits["max_channels"] is not None and limits["max_channels"] < len(lda.used):
-        return rank_forward(folds, **limits, log_loss_ties=True).columns
-    if len(folds) < SPLITS or (error := error_of(folds, lda.used)) <= 10 * NOISE:
+    if len(folds) < FEWEST_FOLDS or (error := error_of(folds, lda.used)) <= 10 * NOISE:
         return lda.used
 
-    # A ranking flatters itself on the folds that made it, so it is scored on repetitions that it never saw.
-    limits = Limits(**{**limits, "max_channels": max(LONGEST_RANKING, len(limits["keep"]))})
-    numbers, errors = np.unique(candidate.repetitions), []
-    for split in range(SPLITS):
-        seen = ~np.isin(candidate.repetitions, numbers[split::SPLITS])
-        subset = rank_forward(candidate.folds(lda, seen), **limits).best()
-        errors += [error_of([fold], subset) for fold in folds[split::SPLITS]]
-    return rank_forward(folds, **limits).best() if np.mean(errors) <= CLEAR_GAIN * error else lda.used
+    constraints = replace(constraints, limit=max(LONGEST_RANKING, len(constraints.keep)))
+    curves = []
+    for place, fold in enumerate(folds):
+        unseen = structs.replace(lda, statistics=lda.statistics.without(place))
+        curves.append(1 - score_steps([fold], forward_steps(unseen, constraints)).accuracy)
+    errors = np.mean([curve[: min(map(len, curves))] for curve in curves], axis=0)
+    if errors.min() > CLEAR_GAIN * error:
+        return lda.used
+    return list(chain(*forward_steps(lda, constraints)[: errors.argmin() + 1]))
 
 
 def with_channels(lda: Lda, used: list[int]) -> Lda:
