@@ -17,8 +17,9 @@ class Mrmr(Selector):
     def _rank(self, values: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> list[int]:
         deviations = values - values.mean(axis=0)
         cut = self.threshold_sd * values.std(axis=0, ddof=1)
-        states = 1 + (deviations > cut).astype(int) - (deviations < -cut)
-        relevance = _information_bits(states, labels)
+        states = np.stack([deviations < -cut, np.abs(deviations) <= cut, deviations > cut], axis=2).astype(np.float32)
+        relevance = _information_bits(states, np.eye(labels.max() + 1, dtype=np.float32)[labels, None])[:, 0]
+        shared = _information_bits(states, states)
         redundancy = np.zeros(len(relevance))
         constant = np.ptp(values, axis=0) == 0
         allowed = [column for column in range(self.n_features_in_) if column not in self.exclude]
@@ -29,16 +30,14 @@ class Mrmr(Selector):
             quotient[constant] = -1
             quotient[order] = -np.inf
             order.append(kept[taken] if taken < len(kept) else int(quotient.argmax()))
-            redundancy += _information_bits(states, states[:, order[-1]])
+            redundancy += shared[order[-1]]
         return order
 
 
-def _information_bits(states: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Between each column of three states and `other`."""
-    width, size = states.shape[1], other.max() + 1
-    cells = (np.arange(width) * 3 + states) * size + other[:, None]
-    joint = np.bincount(cells.ravel(), minlength=width * 3 * size).reshape(width, 3, size) / len(other)
-    apart = joint.sum(axis=2, keepdims=True) * joint.sum(axis=1, keepdims=True)
+def _information_bits(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Between each column of `first` and each of `second`. Both are row by column by state, with a 1 in the state."""
+    joint = np.tensordot(first, second, axes=(0, 0)).astype(float) / len(first)
+    apart = joint.sum(axis=1, keepdims=True) * joint.sum(axis=3, keepdims=True)
     ratio = np.divide(joint, apart, out=np.ones_like(joint), where=joint > 0)
     # Rounded, so that equal information is a tie whatever the order of the sum.
-    return (joint * np.log2(ratio)).sum(axis=(1, 2)).round(12)
+    return (joint * np.log2(ratio)).sum(axis=(1, 3)).round(12)

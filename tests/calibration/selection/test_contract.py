@@ -11,7 +11,7 @@ from calibration.selection import METHODS, make_selector
 from controld.errors import InputError
 from tests.calibration.selection.sockets import dense, planted
 
-QUICK = {"boruta": {"trees": 15, "max_rounds": 4}, "ga": {"max_generations": 15}}
+QUICK = {"boruta": {"trees": 15, "max_rounds": 4}}
 
 
 @pytest.fixture(params=METHODS)
