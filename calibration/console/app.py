@@ -18,12 +18,13 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from calibration.console import calibrating, checking, downloads, tuning
+from calibration.console import calibrating, checking, downloads, outcomes, tuning
 from calibration.console.desk import Action, ChooseWearer, Desk, KeepIncident, Stop, common_view
 from calibration.console.guard import Guard
 from calibration.console.live import encode
 from calibration.console.work import explain
 from controld.errors import Failure, InputError
+from controld.usage import read_usage
 
 MAX_BODY_BYTES = 64 << 10
 
@@ -32,6 +33,8 @@ VIEWS: dict[str, Callable[[Desk], dict[str, object]]] = {
     "fit": checking.view,
     "calibrate": calibrating.view,
     "tune": tuning.view,
+    "tests": outcomes.view,
+    "usage": lambda desk: {"usage": read_usage(desk.config, desk.store.wearer())},
     "files": downloads.view,
 }
 ACTIONS: dict[str, type[Action]] = {
@@ -50,6 +53,7 @@ ACTIONS: dict[str, type[Action]] = {
     "tune/save": tuning.Save,
     "tune/use": tuning.Use,
     "tune/undo": tuning.Undo,
+    "tests/start": outcomes.Start,
 }
 QUESTIONS: dict[str, type[Action]] = {"calibrate/estimate": calibrating.Estimate, "tune/delays": tuning.Delays}
 """Posted like actions, but they change nothing."""

@@ -10,7 +10,7 @@ from calibration.console.desk import Action, Desk
 from calibration.fitting.options import Options
 from calibration.flow import MAX_REPETITIONS, Calibration, active_profile, known_wearer, may_install
 from calibration.protocols import GESTURE_ACTIONS, PROTOCOLS, Prompt, Protocol, chosen_protocol, usual_protocol
-from controld.actions import ACTIONS, actions_for
+from controld.actions import actions_for
 from controld.errors import InputError
 
 VIEW = "calibrate"
@@ -20,12 +20,11 @@ Name = Annotated[str, Meta(max_length=40)]
 
 def view(desk: Desk) -> dict[str, object]:
     calibrations = Calibration.all(desk.config, desk.store.wearer())
-    current, hand, worn = _current(calibrations), desk.config.hand, active_profile(desk.config)
+    current, worn = _current(calibrations), active_profile(desk.config)
     verdict = current and current.verdict()
     return {
         "protocols": {name: asdict(protocol) for name, protocol in PROTOCOLS.items()},
         "usual": usual_protocol(list(desk.config.sensors())),
-        "movements": [it for it in ACTIONS if it in ("rest", "open") or not hand or it in hand.actions()],
         "gestures": GESTURE_ACTIONS,
         "earlier": [summary(it) for it in reversed(calibrations) if it.plan.state == "accepted"],
         "current": current and summary(current),

@@ -9,6 +9,7 @@ from calibration.console.live import Live
 from calibration.console.work import Work
 from calibration.fit_check import Fit, checked_layout, wired_layout
 from calibration.flow import active_profile
+from controld.actions import ACTIONS
 from controld.config import Config
 from controld.errors import InputError
 from controld.incidents import flag
@@ -54,6 +55,7 @@ def common_view(desk: Desk) -> dict[str, object]:
         "kept": checked and [place.input for place in checked.sensors],
         "fitting": profile and profile.wearer,
         "actions": list(zip(profile.labels, profile.actions, strict=True)) if profile else [],
+        "movements": [it for it in ACTIONS if it in ("rest", "open") or not config.hand or it in config.hand.actions()],
         "pattern": pattern and {"names": pattern.names, "stored": pattern.stored},
         "trouble": desk.work.trouble,
     }

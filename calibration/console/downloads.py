@@ -11,12 +11,14 @@ from starlette.responses import Response, StreamingResponse
 
 from calibration.console.calibrating import numbered_calibration, summary
 from calibration.console.desk import Desk
+from calibration.console.outcomes import results_csv
 from calibration.fit_check import checked_layout, layout_path, wired_layout
 from calibration.flow import Calibration
 from controld.errors import InputError
 from controld.history import stored_profile
 from controld.recordings.inputs import load
 from controld.recordings.tables import write_table
+from controld.usage import read_usage, usage_csv
 
 BLOCK_BYTES = 1 << 20
 
@@ -44,6 +46,10 @@ def download(desk: Desk, kind: str, number: int) -> Response:
         return _file(f"{name}.profile", stored_profile(desk.store, wearer, number).path.read_bytes())
     if kind == "layout" and checked_layout(desk.config, wearer):
         return _file("layout.toml", layout_path(desk.config, wearer).read_bytes())
+    if kind == "usage":
+        return _file("usage.csv", usage_csv([read_usage(desk.config, wearer)]))
+    if kind == "results":
+        return _file("test-results.csv", results_csv(desk))
     if kind == "report":
         return _written(f"{name}.html", lambda path: _report(desk, numbered_calibration(desk, number), path))
     if kind == "table":

@@ -1,7 +1,7 @@
 // What the wearer looks at and hears while being asked for a grip.
 
-import { bar, capital, el, write } from "./dom.js";
-import { movingHand, poseOf } from "./hand.js";
+import { bar, capital, el, fill, write } from "./dom.js";
+import { howTo, movingHand, picture, poseOf } from "./hand.js";
 
 const TONES_HZ = { move: [660, 880], hold: [880], ready: [440], return: [440], done: [523, 659, 784] };
 const NOTE_S = 0.13;
@@ -31,33 +31,39 @@ function say(text) {
 }
 
 function words({ phase, label, position }) {
-  const grip = label === "rest" ? "relax" : label;
-  const place = position ? `, ${position}` : "";
+  const placed = (text) => [text, position].filter(Boolean).join(", ");
   if (phase === "return") return ["Let go", ""];
-  if (phase === "ready") return ["Relax", label === "rest" && !place ? "" : `Next: ${grip}${place}`];
-  if (label === "rest") return ["Stay relaxed", capital(position)];
-  return [phase === "move" ? `Now: ${grip}` : `Hold: ${grip}`, capital(position) || "Steadily, with moderate effort"];
+  if (label === "rest") return [phase === "ready" ? "Relax" : "Stay relaxed", capital(placed(""))];
+  if (phase === "ready") return ["Relax", placed(`Next: ${label}`)];
+  return [phase === "move" ? `Now: ${label}` : `Hold: ${label}`, capital(placed(howTo(label)))];
 }
 
-/** `actions` maps labels to what they drive. `node.show(progress)` follows a job's prompts. */
-export function cueStage(actions = new Map()) {
-  const [hand, heading, lead, left] = [movingHand(300, "The grip to make"), el("h1"), el("p.lead"), bar()];
-  const node = el("section.card.cue", hand, el("div.stack", el("div", { ariaLive: "polite" }, heading, lead), left));
+/** Shows and sounds each prompt once. Returns whether it is a new one. */
+export function announcer(node, heading, lead) {
   let last = "";
-  node.show = ({ prompt, left_s: leftS }) => {
-    left.set(prompt ? leftS / prompt.seconds : 0);
-    const key = JSON.stringify(prompt ?? null);
-    if (key === last) return;
-    last = key;
+  return (prompt) => {
+    if (last === (last = JSON.stringify(prompt ?? null))) return false;
     const [first, second] = prompt ? words(prompt) : ["Relax", "Waiting for the sensors"];
     write(heading, first);
     write(lead, second);
     node.dataset.phase = prompt?.phase ?? "ready";
-    const making = ["move", "hold"].includes(prompt?.phase);
-    hand.show(making ? poseOf(prompt.label, actions.get(prompt.label)) : poseOf("rest"));
-    if (!prompt) return;
-    chime(prompt.phase);
-    if (prompt.phase === "ready") say(`${first}. ${second}`);
+    chime(prompt?.phase);
+    if (prompt?.phase === "ready") say(`${first}. ${second}`);
+    return true;
+  };
+}
+
+/** `actions` maps labels to what they drive. `node.show(progress)` follows a job's prompts. */
+export function cueStage(actions = new Map()) {
+  const [hand, heading, lead, next, left] = [movingHand(300, "The grip to make"), el("h1"), el("p.lead"), el("div.next"), bar()];
+  const node = el("section.card.cue", hand, el("div.stack", el("div.row.spread", el("div", { ariaLive: "polite" }, heading, lead), next), left));
+  const announce = announcer(node, heading, lead);
+  node.show = ({ prompt, left_s: leftS }) => {
+    left.set(prompt ? leftS / prompt.seconds : 0);
+    if (!announce(prompt)) return;
+    const { phase, label } = prompt ?? {};
+    hand.show(["move", "hold"].includes(phase) ? poseOf(label, actions.get(label)) : poseOf("rest"));
+    fill(next, phase === "ready" && label !== "rest" && picture(label, actions.get(label), 110));
   };
   return node;
 }

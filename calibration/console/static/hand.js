@@ -8,7 +8,19 @@ const [SPAN_MM, WRIST_MM] = [258, 206];
 const WIDTHS_MM = [[27, 21, 19], ...Array(4).fill([19, 17.5, 16])];
 const EASING_MS = 70;
 const SYNONYMS = new Map([["open hand", "open"], ["fist", "power"], ["relax", "rest"]]);
-export const OWN = { edge: "#24505a", skin: "#d5e9ec", tip: "#8fc7cd", cuff: "#3f6f79" };
+const HOW_TO = new Map(Object.entries({
+  open: "Spread the fingers",
+  power: "Make a fist",
+  tripod: "Thumb to the first two fingers",
+  point: "Point with the index finger",
+  key: "Thumb on the side of the index finger",
+  pinch: "Thumb to the index fingertip",
+  pronate: "Turn the palm down",
+  supinate: "Turn the palm up",
+  "wave in": "Bend the wrist towards the palm",
+  "wave out": "Bend the wrist back",
+}));
+const OWN = { edge: "#24505a", skin: "#d5e9ec", tip: "#8fc7cd", cuff: "#3f6f79" };
 export const TARGET = { edge: "#8a5a00", skin: "#fdeec9", tip: "#f2c668", cuff: "#b98420" };
 
 let mirrored = false;
@@ -64,6 +76,9 @@ export function movingHand(size, description, colours = OWN) {
   return node;
 }
 
+/** How to make a grip, in words for the wearer. */
+export const howTo = (label) => HOW_TO.get(SYNONYMS.get(label) ?? label) ?? "";
+
 /** A label with no pose of its own is shown as the movement that it drives. */
 export function poseOf(label, action) {
   return POSES.get(SYNONYMS.get(label) ?? label) ?? POSES.get(action) ?? POSES.get("rest");
@@ -72,7 +87,7 @@ export function poseOf(label, action) {
 /** Part of the way from open to a grip, with the wrist turned towards supination by some degrees. */
 export function posture(grip, closure, degrees = 0) {
   const pose = blend(POSES.get("open"), POSES.get(grip) ?? POSES.get("power"), closure);
-  pose[TURN] = degrees;
+  pose[TURN] = degrees - 8;
   return pose;
 }
 

@@ -1,15 +1,18 @@
 // Each view exports `render(state)`, which gives its nodes and, if it moves, a `draw(frame)`.
 
 import { act, call, follow } from "./api.js";
+import { chime } from "./cue.js";
 import { dialog, el, field, fill, select, write } from "./dom.js";
 import { useSide } from "./hand.js";
 import * as calibrate from "./views/calibrate.js";
 import * as files from "./views/files.js";
 import * as fit from "./views/fit.js";
 import * as live from "./views/live.js";
+import * as tests from "./views/tests.js";
 import * as tune from "./views/tune.js";
+import * as usage from "./views/usage.js";
 
-const VIEWS = new Map(Object.entries({ live, fit, calibrate, tune, files }));
+const VIEWS = new Map(Object.entries({ live, fit, calibrate, tune, tests, usage, files }));
 const STATES = {
   ready: ["Ready", "good"],
   waiting: ["Waiting for rest", "warn"],
@@ -51,8 +54,9 @@ function show(name, state) {
   const { nodes, draw } = VIEWS.get(name).render(state);
   const trouble = state.trouble?.[0] === name && el("p.note.bad", { role: "alert" }, state.trouble[1]);
   if (shown?.name !== name || shown.working !== state.working) scrollTo(0, 0);
+  if (shown?.working === "tests" && !state.working && !trouble) chime("done");
   shown = { name, draw, revision: state.revision, working: state.working };
-  history.replaceState(null, "", `#${name}`);
+  if (state.working) history.replaceState(null, "", `#${state.working}`);
   fill(main, trouble, nodes);
   write(wearerButton, `Wearer: ${state.wearer}`);
   wearerButton.onclick = () => chooseWearer(state);

@@ -7,31 +7,31 @@ const THUMB_BASE = [24, 20, 8];
 const RADIAN = Math.PI / 180;
 
 // A finger is its three joints' angles, and the thumb is where its three joints are.
-const [STRAIGHT, SLACK, CURLED, PINCHING] = [[-4, 0, 0], [20, 26, 14], [82, 98, 55], [50, 50, 30]];
+const [STRAIGHT, SLACK, CURLED, PINCHING] = [[-4, 0, 0], [12, 20, 12], [82, 98, 55], [50, 50, 30]];
 const THUMBS = {
   open: [[58, 40, 2], [82, 62, -4], [102, 78, -10]],
-  rest: [[48, 48, 16], [56, 76, 26], [58, 98, 36]],
+  rest: [[52, 44, 8], [66, 72, 12], [72, 96, 18]],
   across: [[46, 42, 32], [30, 62, 52], [6, 72, 56]],
   opposed: [[36, 36, 42], [33, 58, 68], [28, 82, 77]],
-  between: [[34, 36, 42], [28, 60, 68], [19, 84, 79]],
-  onTop: [[46, 52, 12], [48, 84, 24], [45, 104, 40]],
+  between: [[36, 38, 40], [30, 68, 64], [20, 99, 79]],
+  onTop: [[48, 52, 14], [52, 86, 22], [44, 112, 36]],
 };
 const pose = (thumb, fingers, spread = 0, turn = 0, bend = 0) => [...thumb.flat(), ...fingers.flat(), spread, turn, bend];
 const all = (finger) => Array(4).fill(finger);
 const HOOKED = [58, 88, 45];
 
 export const POSES = new Map(Object.entries({
-  rest: pose(THUMBS.rest, all(SLACK), 0.25),
+  rest: pose(THUMBS.rest, all(SLACK), 0.3, 12),
   open: pose(THUMBS.open, all(STRAIGHT), 1, 24),
   power: pose(THUMBS.across, all(CURLED)),
-  tripod: pose(THUMBS.between, [PINCHING, [52, 50, 30], CURLED, CURLED], 0, -14),
+  tripod: pose(THUMBS.between, [[38, 44, 26], [46, 44, 26], CURLED, CURLED], 0, -26),
   point: pose(THUMBS.across, [STRAIGHT, CURLED, CURLED, CURLED]),
-  key: pose(THUMBS.onTop, [HOOKED, [66, 92, 50], CURLED, CURLED], 0, -16),
-  pinch: pose(THUMBS.opposed, [PINCHING, [8, 14, 8], [2, 8, 4], STRAIGHT], 0.45, -18),
+  key: pose(THUMBS.onTop, [HOOKED, [66, 92, 50], CURLED, CURLED], 0, -10),
+  pinch: pose(THUMBS.opposed, [PINCHING, [14, 18, 10], [2, 8, 4], [-12, 0, 0]], 0.45, -34),
   pronate: pose(THUMBS.rest, all(SLACK), 0.4, -95),
   supinate: pose(THUMBS.rest, all(SLACK), 0.4, 65),
-  "wave in": pose(THUMBS.rest, all(STRAIGHT), 0.2, -20, 45),
-  "wave out": pose(THUMBS.rest, all(STRAIGHT), 0.2, -20, -45),
+  "wave in": pose(THUMBS.rest, all(STRAIGHT), 0.2, -20, 36),
+  "wave out": pose(THUMBS.rest, all(STRAIGHT), 0.2, -20, -34),
 }));
 export const TURN = POSES.get("rest").length - 2;
 
@@ -65,9 +65,10 @@ export function leapSkeleton(values) {
   const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
   const [centre, normal, along] = [0, 1, 2].map(vector);
   const tips = [3, 5, 7, 9, 11].map((place) => vector(place).map((value, axis) => value - centre[axis]));
-  let across = [0, 1, 2].map((axis) => along[(axis + 1) % 3] * normal[(axis + 2) % 3] - along[(axis + 2) % 3] * normal[(axis + 1) % 3]);
+  const right = [0, 1, 2].map((axis) => along[(axis + 1) % 3] * normal[(axis + 2) % 3] - along[(axis + 2) % 3] * normal[(axis + 1) % 3]);
   // The samples do not say which hand it is, but the index finger is on the thumb's side.
-  if (dot(across, tips[1]) < dot(across, tips[4])) across = across.map((value) => -value);
+  const side = dot(right, tips[1]) < dot(right, tips[4]) ? -1 : 1;
+  const across = right.map((value) => side * value);
   const local = (point) => [across, along, normal].map((axis) => dot(point, axis));
   const model = skeleton(POSES.get("rest"));
   const digits = tips.map((offset, digit) => {
@@ -76,5 +77,5 @@ export function leapSkeleton(values) {
     const joint = tip.map((value, axis) => value - 34 * pointing[axis]);
     return [base, joint, blend(joint, tip, 0.55), tip];
   });
-  return { palm: model.palm, digits, turn: Math.atan2(normal[0], -normal[1]) };
+  return { palm: model.palm, digits, turn: -side * Math.atan2(normal[0], -normal[1]) };
 }

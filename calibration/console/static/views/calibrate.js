@@ -10,8 +10,9 @@ const TONES = { good: "good", fair: "warn", failed: "bad" };
 
 const actionsOf = (calibration) => new Map(calibration?.labels.map((label, place) => [label, calibration.actions[place]]));
 
-function running(state) {
-  const [cue, sensors, done, where] = [cueStage(actionsOf(state.current ?? state.earlier[0])), signals(state), bar(), el("span")];
+/** Cued holds under way. */
+export function recording(state, actions) {
+  const [cue, sensors, done, where] = [cueStage(actions), signals(state), bar(), el("span")];
   const fitting = el("section.card", { hidden: true }, title("Recording finished", "The wearer can relax. Checking how well the grips can be told apart."));
   const draw = (frame) => {
     const { phase, prompt, repetitions } = frame.progress;
@@ -78,7 +79,7 @@ function result({ current, verdict, may_install: mayInstall, worn_accuracy: worn
 }
 
 export function render(state) {
-  if (state.working) return running(state);
+  if (state.working) return recording(state, actionsOf(state.current ?? state.earlier[0]));
   if (state.verdict) return { nodes: result(state) };
   if (state.current) return { nodes: [title("Calibrate"), unfinished(state)] };
   if (!state.sources.length) return { nodes: title("Calibrate", "No sensor is configured, so there is nothing to calibrate.") };

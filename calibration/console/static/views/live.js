@@ -11,7 +11,7 @@ const TURN_DEGREES_PER_S = 120;
 function doing({ command: [action], state, holding, closure }) {
   if (action === "open") return "Opening";
   if (TURNS.has(action)) return "Turning the wrist";
-  if (action !== "stop") return `Closing in ${action}`;
+  if (action !== "stop") return `Closing: ${action}`;
   if (state === "waiting") return "Still, until the wearer relaxes";
   return holding ? `Holding, ${percent(closure)} closed` : "Still";
 }
@@ -21,6 +21,7 @@ export function decisionCard() {
   const [hand, decided, action, effort] = [movingHand(270, "The hand"), el("p.decision"), el("p"), bar()];
   const named = (name, node) => el("div", el("p.soft.small", name), node);
   const node = card("Decision", el("div.beside", hand, el("div.stack", named("Recognised", decided), named("Effort", effort), named("The hand", action))));
+  node.classList.add("decision-card");
   let [grip, degrees, drawnAt] = ["power", 0, performance.now()];
   node.draw = ({ decision }) => {
     const elapsedS = Math.min((performance.now() - drawnAt) / 1000, 0.2);

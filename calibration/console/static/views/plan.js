@@ -75,7 +75,7 @@ export function planForm(state) {
     { onsubmit, oninput: estimate },
     el("div.choices.worded", offered.map(option)),
     grips,
-    el("div.row.fields", field("Repetitions", repetitions), field("Hold, seconds", hold), field("Rest, seconds", pause), field("Side", side), field("Socket", socket), button("Another contraction", addOwn)),
+    el("div.row.fields", field("Repetitions", repetitions), field("Hold, seconds", hold), field("Rest, seconds", pause), field("Side", side), field("Socket's name", socket), button("Another contraction", addOwn)),
     el("div.row", start, length),
   );
   choose(protocol);

@@ -28,12 +28,12 @@ function settings({ number: active, profile: { tuning } }, { actions, history })
   const [delays, hint, decision] = [el("div.stack"), el("span.soft.small"), decisionCard()];
   const ask = asker("tune/delays", (answer) => showDelays(delays, answer), (message) => toast(message, true));
   const save = button("Save", () => act("tune/save", { number: active, tuning: chosen() }, "Saved. The hand obeys once the wearer has relaxed."), "primary");
-  const undo = button("Undo", () => act("tune/undo", {}, "The profile before is in use again."));
+  const undo = button("Undo last change", () => act("tune/undo", {}, "The profile before is in use again."));
   save.disabled = true;
   undo.disabled = !history.some((it) => it.number < active);
   const changed = () => {
     save.disabled = false;
-    write(hint, "Not saved yet. Save, then let the wearer try it.");
+    write(hint, "Not saved yet");
   };
   const each = (values, label, name, range) => slider(`${name} of ${label}`, values.get(label) ?? 1, range, percent, (value) => changed(values.set(label, value)));
   const rows = actions.map(([label, action]) => [
@@ -48,11 +48,11 @@ function settings({ number: active, profile: { tuning } }, { actions, history })
   }));
   ask({ tuning: chosen() });
   const nodes = [
+    el("div.row.spread.pinned", title("Tune", "Changes how the hand responds, without calibrating again."), el("div.row", hint, undo, save)),
     card(
       "",
       table(["Grip", "Speed", "Sensitivity"], rows),
       el("p.soft.small", "Raise a grip's sensitivity if it is often ignored. Lower it if it happens by accident."),
-      el("div.row", save, undo, hint),
     ),
     el(
       "div.columns",
@@ -83,9 +83,8 @@ function historyCard({ history }) {
 }
 
 export function render(state) {
-  const heading = title("Tune", "Adjusts how the hand responds, without calibrating again. Each save can be undone.");
   const none = card("", el("p", "There is no profile to tune yet."), el("div.row", link("Go to Calibrate", "#calibrate", "primary")));
   const active = state.history.find((it) => it.active);
-  const { nodes, draw } = active ? settings(active, state) : { nodes: none };
-  return { nodes: [heading, nodes, state.history.length > 0 && historyCard(state)], draw };
+  const { nodes, draw } = active ? settings(active, state) : { nodes: [title("Tune"), none] };
+  return { nodes: [nodes, state.history.length > 0 && historyCard(state)], draw };
 }

@@ -1,0 +1,45 @@
+"""The Tests view: the profile check of a follow-up visit, the Motion Test and Target Achievement Control."""
+
+import csv
+import io
+
+from calibration.capture import wait_for_turn
+from calibration.console.desk import Action, Desk
+from calibration.outcomes.results import AnyRules, FollowUpRules, history
+from calibration.outcomes.running import run_follow_up, run_test
+from controld.recordings.cells import spreadsheet_text
+
+VIEW = "tests"
+
+
+def view(desk: Desk) -> dict[str, object]:
+    return {"results": history(desk.store, desk.store.wearer())[::-1]}
+
+
+def results_csv(desk: Desk) -> bytes:
+    """A row for each figure of each test: for the whole test, with no grip, and then for each grip."""
+    wearer, text = desk.store.wearer(), io.StringIO()
+    table = csv.writer(text)
+    table.writerow(["wearer", "number", "test", "made", "profile", "grip", "figure", "value"])
+    for entry in history(desk.store, wearer):
+        if outcome := entry.outcome:
+            test = [spreadsheet_text(wearer), entry.number, entry.title, outcome.made, outcome.profile]
+            for label, figures in [("", outcome.figures), *outcome.by_label.items()]:
+                table.writerows([*test, spreadsheet_text(label), *figure] for figure in figures.items())
+    return text.getvalue().encode("utf-8-sig")
+
+
+class Start(Action):
+    rules: AnyRules
+
+    def run(self, desk: Desk) -> None:
+        desk.work.start(VIEW, lambda: _play(desk, self.rules))
+
+
+def _play(desk: Desk, rules: AnyRules) -> None:
+    config, work = desk.config, desk.work
+    wait_for_turn(config)
+    if isinstance(rules, FollowUpRules):
+        run_follow_up(config, rules, lambda moment: work.show_moment(moment, repetitions=rules.repetitions))
+    else:
+        run_test(config, rules, lambda trial: work.show(phase=trial.phase, trial=trial, rules=rules))
