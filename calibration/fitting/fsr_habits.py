@@ -20,7 +20,7 @@ def learn_habits(track: Track) -> Habits:
     repeats = values[1:] == values[:-1]
 
     counts = bool((values == np.rint(values)).all())
-    unloaded = (low == 0) | (counts & (low > 0) & (low <= IDLE_COUNTS))
+    unloaded = low <= (IDLE_COUNTS if counts else 0)
     saturated = (repeats & (values[1:] == high)).sum(axis=0) >= 3
     idle = np.array([np.where(unloaded, 0.0, np.nan), np.where(saturated, high, np.nan)])
     busy = ~(values[1:, None] == idle).any(axis=1)

@@ -37,7 +37,7 @@ def command(
     if real_time:
         from controld.replaying.real_time import replay_in_real_time as replay
     else:
-        from controld.replaying.fast import replay  # type: ignore[assignment]
+        from controld.replaying.fast import replay
     summary = summarise(replay(inputs, profile), decisions, inputs)
     if as_json:
         print_json(summary)

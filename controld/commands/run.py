@@ -16,4 +16,4 @@ def command(config_path: Path, profile: Path | None) -> None:
     from controld.config import read_config
     from controld.processes.supervisor import supervise
 
-    supervise(read_config(config_path), profile)
+    supervise(read_config(config_path), config_path, profile)

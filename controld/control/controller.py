@@ -154,7 +154,8 @@ class Controller:
             state.predicted = "" if best is None else profile.labels[best]
         if source not in state.team:
             return
-        if self.senses.readings[source].changed:
+        newest = self.senses.readings[source]
+        if newest.changed:
             self._latch()
 
         reading, intent, tuning = self.senses.fused(state.team), state.intent, profile.tuning
@@ -165,7 +166,8 @@ class Controller:
         state.accepted, state.effort = (state.predicted, reading.effort) if accepted else ("", 0.0)
         action = profile.actions[best] if accepted and best is not None else ""
 
-        step_s = intent.see(action, reading.time, tuning.vote)
+        # A sensor that freezes on a stray open, or one that only hears another's, adds no evidence for it.
+        step_s = intent.see(action, reading.time, tuning.vote, newest.accepted and not newest.repeats)
         moves = (
             (action == "open" or action in self.settings.hand_actions)
             and not intent.latched

@@ -24,6 +24,8 @@ class Intent(Struct):
     since: float = 0.0
     time: float = -math.inf
     samples: int = 0
+    """Those of this run that were evidence."""
+    evidence_at: float = 0.0
     latched: bool = True
     waited_s: float = 0.0
     rejected_share: float = 0.0
@@ -34,12 +36,14 @@ class Intent(Struct):
     def latch(self) -> None:
         self.latched, self.action, self.samples, self.recent, self.ramps_s = True, "", 0, [], {}
 
-    def see(self, action: str, time: float, vote: int) -> float:
+    def see(self, action: str, time: float, vote: int, is_evidence: bool) -> float:
         """Returns the time that this decision stands for."""
         step_s = min(max(time - self.time, 0.0), LONGEST_STEP_S)
-        if action != self.action or not self.samples or time < self.since:
+        if action != self.action or time < self.since:
             self.action, self.since, self.samples = action, time, 0
-        self.time, self.samples = time, self.samples + 1
+        self.time = time
+        if is_evidence:
+            self.samples, self.evidence_at = self.samples + 1, time
         self.recent = [*self.recent, action][-vote:]
 
         if action == "rest":
@@ -55,7 +59,7 @@ class Intent(Struct):
         return step_s
 
     def is_deliberate(self) -> bool:
-        return self.samples >= DELIBERATE_SAMPLES and self.time - self.since >= DELIBERATE_S - ROUNDING_S
+        return self.samples >= DELIBERATE_SAMPLES and self.evidence_at - self.since >= DELIBERATE_S - ROUNDING_S
 
     def is_resting(self) -> bool:
         return self.action == "rest" and self.time - self.since >= REST_TO_UNLATCH_S - ROUNDING_S

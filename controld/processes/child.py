@@ -27,6 +27,7 @@ class Child:
     start_at: float = -math.inf
     _started_at: float = 0.0
     _delay_s: float = 0.0
+    _killed: int | None = None
 
     def tend(self, now: float, watching_since: float) -> None:
         if self.pid and (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
@@ -36,7 +37,9 @@ class Child:
             log(f"The {self.name} process ended with status {os.waitstatus_to_exitcode(ended[1])}; starting another.")
         if self.pid:
             last = self.heartbeat.last()
-            if now - max(last, self._started_at, watching_since) > (self.silent_after_s if last else STARTING_S):
+            silent_s = now - max(last, self._started_at, watching_since)
+            if silent_s > (self.silent_after_s if last else STARTING_S) and self.pid != self._killed:
+                self._killed = self.pid
                 log(f"The {self.name} process has hung; ending it.")
                 os.kill(self.pid, signal.SIGKILL)
         elif now >= self.start_at:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import time
+from typing import Any
 
 import zmq
 
@@ -11,7 +12,6 @@ from controld.config import Config
 from controld.messages import Tick, Trouble
 from controld.processes.life import Life
 from controld.processes.service import Service
-from controld.requests import Call
 from controld.settings import Settings
 from drivers.hands.hand import Hand
 from drivers.sensor import Sample
@@ -20,7 +20,6 @@ TICK_S = 0.12
 TICK = Tick()
 
 _decode_sample = codec.decoder(Sample | Trouble).decode
-_decode_call = codec.decoder(Call).decode
 
 
 def run_classifier(life: Life, config: Config, settings: Settings) -> None:
@@ -43,11 +42,13 @@ def _loop(life: Life, config: Config, service: Service, hand: Hand | None, decis
     while life.goes_on():
         ports = [(port, int(zmq.POLLIN)) for port in hand.filenos()] if hand else []
         due_at = min(tick_at, hand.due_at if hand else math.inf)
-        ready = zmq.zmq_poll(sockets + ports, math.ceil(1000 * max(0.0, due_at - time.monotonic())))
+        ready: list[tuple[Any, int]] = zmq.zmq_poll(
+            sockets + ports, math.ceil(1000 * max(0.0, due_at - time.monotonic()))
+        )
         hand_spoke = False
         for socket, _ in ready:
             if socket is requests:
-                requests.send(codec.encode(service.answer(_decode_call(requests.recv()))))
+                requests.send(codec.encode(service.answer(requests.recv())))
             elif socket is decisions:
                 if decisions.recv() == b"\1" + bus.TOPICS["snapshot"].prefix:
                     service.publish_snapshot()

@@ -4,6 +4,8 @@ import os
 import time
 from pathlib import Path
 
+import msgspec
+
 from controld import bus, codec, faults
 from controld.config import Config
 from controld.control.controller import Controller
@@ -62,11 +64,14 @@ class Service:
         if feedback.button is not None or (feedback, STOP) != (state.hand, state.command):
             self.step(feedback)
 
-    def answer(self, call: Call) -> Reply:
+    def answer(self, payload: bytes) -> Reply:
         try:
+            call = msgspec.msgpack.decode(payload, type=Call)
             if time.monotonic() < call.expires_at:
                 self._carry_out(call.request)
-        except InputError as error:
+        except msgspec.DecodeError as error:
+            return Reply(self._status(), f"The service did not understand the request: {error}. Check its values.")
+        except (InputError, OSError) as error:
             return Reply(self._status(), str(error))
         return Reply(self._status())
 

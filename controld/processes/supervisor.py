@@ -27,7 +27,7 @@ LOOK_EVERY_S = 0.4
 LOCK_PATIENCE_S = 0.6
 
 
-def supervise(config: Config, profile_path: Path | None) -> None:
+def supervise(config: Config, config_path: Path, profile_path: Path | None) -> None:
     settings = Settings.of(config)
     if not (settings.sources or config.hand):
         raise InputError("The configuration has no sensor and no hand. Add an [fsr] table, or run: controld setup")
@@ -46,7 +46,7 @@ def supervise(config: Config, profile_path: Path | None) -> None:
     # A new classifier sends stop at once. It is kept waiting only after one that died too young to start a movement.
     classifier = Child("classifier", partial(run_classifier, config=config, settings=settings), 1.0, REST_TO_UNLATCH_S)
     sensors = [Child(source, partial(run_sensor, config=config, source=source), 4.0) for source in settings.sources]
-    recorder = Child("recorder", partial(_run_recorder, config=config), 60.0)
+    recorder = Child("recorder", partial(_run_recorder, config=config, config_path=config_path), 60.0)
     notifier, life = Notifier(), Life(Heartbeat(), *SIGNALS)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     # Collections would write to the pages that the children share.
@@ -82,11 +82,11 @@ def _watch(life: Life, classifier: Child, others: list[Child], notifier: Notifie
         life.sleep(min([LOOK_EVERY_S if ready else 0.05, *waits_s]))
 
 
-def _run_recorder(life: Life, config: Config) -> None:
+def _run_recorder(life: Life, config: Config, config_path: Path) -> None:
     # Imported here, so that the hand does not wait for it.
     from controld.processes.recorder import run_recorder
 
-    run_recorder(life, config)
+    run_recorder(life, config, config_path)
 
 
 def _lock(run_dir: Path) -> None:

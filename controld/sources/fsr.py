@@ -124,13 +124,17 @@ class FsrSource(Source):
 
     def review(self, reading: Reading, features: np.ndarray, judgement: Judgement, resting: bool) -> None:
         memory, time = self.memory, reading.time
+        # A wire that has just broken reads zero, and by chance that may look like a grip.
+        if reading.best != self.rest and not self._values.all():
+            used = self.decoder.used
+            reading.accepted &= bool((self._habits.idle[0, used][self._values[used] == 0] == 0).all())
         odd = self._oddest(features) if judgement.novelty > self.gate.usual_novelty and not reading.fault else None
         if odd != memory.odd:
             memory.odd, memory.odd_since = odd, time
         if reading.fault or not (odd is not None or memory.watch.flat or memory.failed):
             return
 
-        used = self.decoder.used.tolist()
+        used = self.decoder.used
         suspects, failing = [channel for channel in memory.watch.flat if channel in used], set(memory.watch.dead)
         if odd is not None:
             # A knock on one sensor stops the hand while it lasts, but the wearer need not relax after it.
@@ -146,7 +150,7 @@ class FsrSource(Source):
         if before != set(memory.failed):
             reading.changed = self._helpless
             self._solve()
-            reading.changed |= bool(failing.intersection(used))
+            reading.changed |= bool(failing.intersection(used.tolist()))
 
         if suspects:
             reading.fault = Fault(

@@ -28,6 +28,10 @@ class Reading(Struct):
     scores: list[float] = []
     accepted: bool = False
     effort: float = 0.0
+    checksum: int = 0
+    """Of the sample's values."""
+    repeats: bool = False
+    """It shows nothing that the one before did not."""
     changed: bool = False
     """The decoder was solved again, so the hand must wait for rest."""
 

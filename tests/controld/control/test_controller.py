@@ -50,6 +50,10 @@ def test_a_stray_open_does_not_release_a_held_object(script, period_s, strays):
     assert script.decision.command.speed < 0.3
 
 
+def test_freezing_on_a_stray_open_does_not_release_a_held_object(script):
+    assert not moves(script.holding().play(script.counts("open").copy, 2))
+
+
 def test_a_large_object_is_held_too(script):
     script.ready()
     for _ in range(5):

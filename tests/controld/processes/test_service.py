@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 from msgspec import structs
 
-from controld.client import is_running
+from controld.client import ask, is_running
+from controld.errors import Failure
 from controld.profile import write_profile
 from controld.recordings.inputs import load_source
+from controld.requests import Pause
 from controld.simulation import Simulation
 from tests.rig import Rig
 from tests.support import CONTROLD, controld, controld_json, wait_for
@@ -45,6 +47,14 @@ def test_with_no_profile_it_streams_keeps_the_hand_stopped_and_says_how_to_calib
         assert controld_json("status", "--config", rig.config_path)["faults"][0]["code"] == "no-profile"
         assert "already running" in controld("run", "--config", rig.config_path, status=2).stderr
         assert rig.log_path.read_text().count("controld calibrate") == 1
+
+
+def test_a_request_out_of_bounds_is_refused_and_harms_nothing():
+    with Rig().running() as rig:
+        children = rig.children()
+        with pytest.raises(Failure, match="did not understand"):
+            ask(rig.config.run_dir, Pause(1e9))
+        assert rig.status().state == "fault" and rig.children() == children
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
