@@ -61,16 +61,6 @@ class _Residual:
         labels = np.repeat(np.arange(len(scores)), self.fold.counts)
         return np.bincount(labels[scores.argmax(axis=0) != labels], minlength=len(scores))
 
-    def log_loss(self, block: Block) -> float:
-        scores = self.scores_with(block)
-        scores -= scores.max(axis=0)
-        known = ((label, rows) for label, rows in self.fold.classes() if self.fold.log_priors[label] > -np.inf)
-        # log1p keeps apart the losses of candidates that are all but certain.
-        rivals = np.exp(scores, where=scores < 0, out=np.zeros_like(scores)).sum(axis=0) + (
-            (scores == 0).sum(axis=0) - 1
-        )
-        return sum(float((np.log1p(rivals[rows]) - scores[label, rows]).sum()) for label, rows in known)
-
     def errors_with_each(self, columns: list[int]) -> np.ndarray:
         means, values = self.means[:, columns], self.rows[columns]
         slopes = means / np.where(self.live(), self.covariance.diagonal(), np.inf)[columns]
@@ -125,10 +115,9 @@ def rank_forward(
     keep: Sequence[int] = (),
     exclude: Sequence[int] = (),
     blocks: Sequence[Sequence[int]] | None = None,
-    log_loss_ties: bool = False,
     stop_early: bool = False,
 ) -> Ranking:
-    """Again and again, add what leaves the fewest held-out errors. Ties go to the lowest column, or the lowest loss.
+    """Again and again, add what leaves the fewest held-out errors. Ties go to the lowest column.
 
     Constant and collinear columns come last. With `stop_early`, the ranking ends when the errors no longer fall.
     """
@@ -143,10 +132,7 @@ def rank_forward(
         # MATLAB's rule asks for a relative fall of 1e-6. Under a million errors, that is any fall in the count.
         if stop_early and ranking.errors and errors.min() >= ranking.errors[-1]:
             break
-        tied = [candidates[place] for place in np.flatnonzero(errors == errors.min())]
-        if log_loss_ties and len(tied) > 1:
-            tied.sort(key=lambda block: sum(residual.log_loss(block) for residual in residuals))
-        _advance(ranking, residuals, tied[0])
+        _advance(ranking, residuals, candidates[errors.argmin()])
     return ranking
 
 

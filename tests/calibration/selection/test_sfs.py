@@ -41,9 +41,8 @@ def test_each_step_takes_the_block_that_leaves_fewest_errors():
         taken = set(ranking.columns[:size])
 
 
-def test_a_tie_goes_to_the_lowest_column_or_else_to_the_widest_margin():
+def test_a_tie_goes_to_the_lowest_column():
     labels, groups = np.arange(120) % 2, np.arange(120) // 40
     values = np.random.default_rng(0).normal(size=(120, 3)) + labels[:, None] * [9, 14, 11]
     folds = make_folds(values, labels, groups)
     assert rank_forward(folds, max_channels=1).columns == [0]
-    assert rank_forward(folds, max_channels=1, log_loss_ties=True).columns == [1]
