@@ -3,18 +3,23 @@
 import contextlib
 import itertools
 import os
+import time
+from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from controld.client import ask, is_running
 from controld.config import Config
 from controld.errors import Failure, InputError
 from controld.incidents import is_recording_for
 from controld.installing import check_fit, reload
+from controld.processes.recorder import WAKE_EVERY_S
 from controld.processes.service import GIVEN_PROFILE
 from controld.profile import Wearer, read_profile
 from controld.requests import GetStatus
+from controld.storage import write_atomic
 from controld.store import Store, Stored
+from controld.usage import UNSAVED, read_unsaved
 
 NOBODY = "unassigned"
 
@@ -82,15 +87,16 @@ def delete_wearer(config: Config, wearer: str) -> str:
     if worn:
         reload(config)
     present = present_wearer(config)
-    # The recorder runs a second behind, and would make the folder again. One that records nothing is no danger.
-    if is_running(config.run_dir) and config.recording.enabled:
-        is_recording_for(store, present)
+    if running := is_running(config.run_dir):
+        # The recorder runs a second behind, and would make the folder again.
+        if config.recording.enabled:
+            is_recording_for(store, present)
+        else:
+            time.sleep(2 * WAKE_EVERY_S)
     if wearer in store.wearers():
         store.delete(wearer)
-    # A service that was killed leaves its copy of --profile behind.
-    with contextlib.suppress(InputError):
-        if read_profile(config.run_dir / GIVEN_PROFILE).wearer.id == wearer:
-            (config.run_dir / GIVEN_PROFILE).unlink()
+    if not running:
+        _clear_leftovers(config.run_dir, wearer)
     return present
 
 
@@ -111,3 +117,12 @@ def _summary(store: Store, wearer: str, present: bool) -> Summary:
                 sizes[path.stat().st_ino] = path.stat().st_size
     counts = len(store.history(wearer)), len(list(folder.glob("calibrations/*"))), len(store.incidents(wearer))
     return Summary(wearer, present, fitting.side, fitting.socket, *counts, sum(sizes.values()), str(folder))
+
+
+def _clear_leftovers(run_dir: Path, wearer: str) -> None:
+    """A service that was killed leaves its copy of --profile, and the usage that it had not stored."""
+    with contextlib.suppress(InputError):
+        if read_profile(run_dir / GIVEN_PROFILE).wearer.id == wearer:
+            (run_dir / GIVEN_PROFILE).unlink()
+    if (unsaved := read_unsaved(run_dir)).pop(wearer, None):
+        write_atomic(run_dir / UNSAVED, json.encode(unsaved))

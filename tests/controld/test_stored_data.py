@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from controld.client import ask
 from controld.profile import Wearer, write_profile
 from controld.requests import Pause
+from controld.usage import UNSAVED
 from tests.rig import Rig, easy_samples, profile_of, synthetic_track
 from tests.support import controld, controld_json, wait_for
 
@@ -143,12 +144,13 @@ def test_an_unknown_wearer_deletes_nothing(wearer):
         assert stored(rig) == before
 
 
-def test_deleting_removes_what_a_killed_service_left_of_a_given_profile():
+def test_deleting_removes_what_a_killed_service_left_in_memory():
     with Rig(profile("w017")) as rig:
         rig.config.run_dir.mkdir()
         write_profile(rig.config.run_dir / "profile", profile("w017"))
+        (rig.config.run_dir / UNSAVED).write_text('{"w017": {"undated": {"worn_s": 9}}, "w1": {"undated": {}}}')
         run(rig, "wearer", "delete", "w017", "--yes")
-        assert not traces(rig, "w017")
+        assert not traces(rig, "w017") and traces(rig, "w1")
 
 
 def test_a_flag_names_an_incident_that_holds_the_note_and_verifies():
