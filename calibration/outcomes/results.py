@@ -14,6 +14,16 @@ from controld.store import Store, next_name, numbered
 
 VERSION = 1
 TITLES = {"follow-up": "Profile check", "motion": "Motion Test", "target": "Target Achievement Control"}
+FIGURES = {
+    "completion_rate": "Completed",
+    "selection_s": "Selection time",
+    "completion_s": "Completion time",
+    "path_efficiency": "Path efficiency",
+    "accuracy": "Accuracy",
+    "wrong_movement": "Wrong movement",
+    "response": "Response",
+}
+"""Those whose names end in _s are seconds, and the others shares."""
 
 Figures = dict[str, float | None]
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec import structs
 
-from calibration.capture import SHOW_EVERY_S, Moment, captured_tracks, capturing
+from calibration.capture import SHOW_EVERY_S, Moment, captured_tracks, capturing, wait_for_turn
 from calibration.evaluation import score_tracks
 from calibration.flow import date_and_time
 from calibration.outcomes.motion import MotionRules, MotionTest
@@ -29,6 +29,7 @@ ENOUGH_RESPONSE = 0.6
 
 def run_test(config: Config, rules: MotionRules | TargetRules, show: Callable[[View], object]) -> Outcome:
     """`show` is called some twenty times a second, and may raise to break off."""
+    wait_for_turn(config)
     with capturing(config, None, afresh=False) as capture:
         worn = Worn.of(config, capture)
         rules, actions = _with_labels(rules, worn.movements()), worn.actions()
@@ -65,6 +66,7 @@ def run_test(config: Config, rules: MotionRules | TargetRules, show: Callable[[V
 
 def run_follow_up(config: Config, rules: FollowUpRules, show: Callable[[Moment], object]) -> Outcome:
     """Scores the profile that is worn on fresh holds, whose recording is kept."""
+    wait_for_turn(config)
     with capturing(config, None, afresh=False) as capture:
         worn = Worn.of(config, capture)
     rules = _with_labels(rules, worn.profile.labels)

@@ -1,0 +1,1 @@
+"""Half a minute of cued grips, mixed into the profile that is worn."""

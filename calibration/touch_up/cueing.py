@@ -1,0 +1,96 @@
+"""Cues a touch-up with no screen: at each beep the hand shows what to do, and stays still for rest."""
+
+import time
+from collections.abc import Callable
+
+from calibration.capture import SHOW_EVERY_S, Capture, Moment
+from calibration.protocols import Prompt
+from calibration.worn import Worn
+from controld.actions import label_key
+from controld.client import ask
+from controld.config import Config
+from controld.control.controller import DEMONSTRATION_SPEED, RELEASE
+from controld.errors import Failure
+from controld.messages import Decision, Step
+from controld.requests import Demonstrate
+from drivers.hands.hand import GRIPS, TURNS, between
+
+ROUNDS = 2  # so that each can be judged by a touch-up from the other
+LEAD_IN_S, MOVE_S, HOLD_S = 1.0, 1.3, 1.1
+STILL_S = 0.1  # or the end of one movement would be taken for the next cue
+SHOWN, OPENED = 0.6, 0.7  # of the fingers' travel: enough to tell the grips apart, and then to end fully open
+LONGEST_SHOWING_S = 5.0
+OPENING_PATIENCE_S = 4.0
+
+
+def cued_labels(worn: Worn) -> dict[str, str]:
+    """A label for each action that this hand can show, in the order of showing. Opening follows the first grip."""
+    shown = [it for it in (*GRIPS, *TURNS) if it in worn.snapshot.settings.hand_actions and it in worn.profile.actions]
+    place = int(bool(shown) and shown[0] in GRIPS)
+    return {
+        action: max(
+            (label for label, it in worn.actions().items() if it == action), key=lambda it: label_key(it) == action
+        )
+        for action in ("rest", *shown[:place], "open", *shown[place:])
+    }
+
+
+def touch_up_prompts(worn: Worn) -> list[Prompt]:
+    labels, prompts = cued_labels(worn), []
+    for repetition in range(1, ROUNDS + 1):
+        for (action, label), following in zip(labels.items(), [*list(labels)[1:], "rest"], strict=True):
+            move_s = max(MOVE_S, _showing_s(worn, action)) + (0 if prompts else LEAD_IN_S)
+            prompts += [Prompt("move", label, repetition, move_s), Prompt("hold", label, repetition, HOLD_S)]
+            if action in TURNS or (action in GRIPS and following != "open"):
+                prompts.append(Prompt("return", label, repetition, _showing_s(worn, "open") + STILL_S))
+    return prompts
+
+
+def play_touch_up(config: Config, capture: Capture, worn: Worn, show: Callable[[Moment], object]) -> None:
+    """Raises Failure if it is broken off. The hand then stays as it is, since it may have caught something."""
+    prompts, has_hand = touch_up_prompts(worn), worn.snapshot.settings.hand
+    decisions: list[Decision] = []
+
+    def see(step: Step) -> None:
+        if step.decision.command == RELEASE:
+            raise Failure("The release button broke it off.")
+        if step.decision.state != "paused":
+            raise Failure("The pause ran out, as the board was too busy. Try again.")
+        if step.decision.fault == "hand":
+            raise Failure("The hand is not connected, so it cannot show the grips. See: controld status")
+        decisions[:] = [step.decision]
+
+    def wait(seconds: float) -> None:
+        capture.idle(seconds)
+        capture.check_sensors()
+        worn.require_unchanged(capture)
+
+    capture.idle(SHOW_EVERY_S)
+    capture.on_step, total_s, done_s = see, sum(prompt.seconds for prompt in prompts), 0.0
+    for prompt in prompts:
+        movement = _movement(prompt, worn.actions()[prompt.label]) if has_hand else ""
+        if movement:
+            ask(config.run_dir, Demonstrate(movement, _showing_s(worn, movement)))
+        capture.cue(prompt)
+        end = time.monotonic() + prompt.seconds
+        while (left_s := end - time.monotonic()) > 0:
+            show(Moment(prompt, left_s, (done_s + prompt.seconds - left_s) / total_s, capture.samples))
+            wait(min(SHOW_EVERY_S, left_s))
+        # A hand that still counts as holding would refuse to show the next grip.
+        while movement == "open" and decisions[-1].holding:
+            if time.monotonic() > end + OPENING_PATIENCE_S:
+                raise Failure("The hand did not open. Check it with: controld hand test")
+            ask(config.run_dir, Demonstrate("open", 4 * SHOW_EVERY_S))
+            wait(SHOW_EVERY_S)
+        done_s += prompt.seconds
+
+
+def _showing_s(worn: Worn, movement: str) -> float:
+    travel_s = between(*worn.snapshot.settings.travel_s, DEMONSTRATION_SPEED)
+    return min(round((OPENED if movement == "open" else SHOWN) * travel_s, 1), LONGEST_SHOWING_S)
+
+
+def _movement(prompt: Prompt, action: str) -> str:
+    if prompt.phase == "return":
+        return TURNS[1 - TURNS.index(action)] if action in TURNS else "open"
+    return action if prompt.phase == "move" and action != "rest" else ""

@@ -1,0 +1,105 @@
+"""What one sensor saw during a touch-up, as its decoder would see it, and whether that can be believed."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from msgspec import structs
+from scipy.optimize import linear_sum_assignment
+
+from calibration.touch_up.mixing import class_means
+from controld.decoding.lda import Lda
+from controld.decoding.statistics import Statistics
+from controld.faults import SENSOR_NAMES, not_finite
+from controld.profile import Profile
+from controld.recordings.track import Track
+from controld.replaying.fast import rows_of, table_controller
+from controld.sources.fsr import FsrModel
+from controld.sources.fsr_health import is_idle
+
+MOST_FAULTY = 0.1  # of the labelled rows
+FEWEST_ROWS = 4  # of a class
+KEPT_SEPARATION = 0.45**2
+MIXED_UP_BELOW = 0.7  # the misfit with the labels exchanged, over that with the labels as cued
+
+
+@dataclass(frozen=True)
+class Evidence:
+    track: Track
+    """Force sensors are in the profile's order."""
+    lda: Lda
+    features: np.ndarray
+    codes: np.ndarray
+    """-1 for a row that teaches nothing."""
+    broken: np.ndarray
+    """The features that say nothing of the wearer. They are given their old means."""
+    trouble: str
+    """Why this sensor's data are of no use, if so."""
+
+    @classmethod
+    def of(cls, profile: Profile, track: Track, needed: list[int]) -> Self:
+        """`needed` are the classes that it must have seen."""
+        controller = table_controller(structs.replace(profile, teams=[(track.source,)]), {track.source: track})
+        source, model = controller.senses.sources[track.source], profile.sources[track.source]
+        lda = model.decoder
+        assert isinstance(lda, Lda)
+        means, codes = class_means(lda.statistics), track.codes(profile.labels)
+        codes[~lda.statistics.counts.any(axis=0)[codes]] = -1
+        if "active" in track.columns:
+            codes[~track.columns["active"] & (codes != source.rest)] = -1
+        features, labelled = np.zeros((len(track), means.shape[1])), np.count_nonzero(codes >= 0)
+        faults: Counter[str] = Counter()
+        for place, row in enumerate(rows_of([track])):
+            fault = source.check(row.sample) if np.isfinite(row.sample.values).all() else not_finite(track.source)
+            if fault or (found := source.features(row.sample)) is None:
+                faults.update([fault.message] if fault and codes[place] >= 0 else [])
+                codes[place] = -1
+            else:
+                features[place] = found[: means.shape[1]]
+
+        counts, trouble = np.bincount(codes[codes >= 0], minlength=len(means)), ""
+        # To a Leap, no hand in view is rest.
+        excused = source.rest if track.source == "leap" else None
+        if faults.total() > MOST_FAULTY * labelled:
+            trouble = faults.most_common(1)[0][0]
+        elif lacking := [profile.labels[it] for it in needed if counts[it] < FEWEST_ROWS and it != excused]:
+            trouble = f"The {SENSOR_NAMES[track.source]} saw too little of {', '.join(lacking)}."
+        broken = np.zeros(means.shape[1], bool)
+        if isinstance(model, FsrModel) and not trouble:
+            inputs = model.inputs(controller.settings)
+            track = replace(track, channels=model.channels, values=track.values[:, [it or 0 for it in inputs]])
+            values = track.values[codes >= 0]
+            # The service goes on leaving a dead sensor out, and can take it back once it has been mended.
+            broken = (np.ptp(values, axis=0) == 0) & ~is_idle(model.habits, values[0]) | [it is None for it in inputs]
+            features[:, broken] = means[codes][:, broken]
+        return cls(track, lda, features, codes, broken, trouble)
+
+    def statistics(self, rows: np.ndarray) -> Statistics:
+        rows = rows & (self.codes >= 0)
+        classes = self.lda.statistics.counts.shape[1]
+        return Statistics.of(self.features[rows], self.codes[rows], np.zeros(rows.sum()), classes)
+
+    def disobedience(self, rows: np.ndarray, profile: Profile) -> str:
+        """Scores cannot show this: a decoder learns grips that were mixed up as readily as the right ones."""
+        new, decoder = self.statistics(rows), self.lda.build(None)
+        seen = np.flatnonzero(new.counts[0])
+        labels, actions = np.array(profile.labels)[seen], np.array(profile.actions)[seen]
+        then, now = (it[seen] @ decoder.whiten for it in (decoder.means, new.means[0][:, decoder.used]))
+        then, now = then - then.mean(axis=0), now - now.mean(axis=0)
+
+        kept = _squared_distances(now, now) / np.maximum(_squared_distances(then, then), 1e-12)
+        kept[actions[:, None] == actions] = np.inf
+        if kept.min() < KEPT_SEPARATION:
+            first, second = labels[list(np.unravel_index(kept.argmin(), kept.shape))]
+            return f"There was too little difference between {first} and {second}."
+        misfits = _squared_distances(now, then)
+        cued, made = linear_sum_assignment(misfits)
+        if misfits[cued, made].sum() < MIXED_UP_BELOW * misfits.trace() and (actions != actions[made]).any():
+            place = (actions != actions[made]).argmax()
+            return f"The cue for {labels[place]} was answered with what looks like {labels[made[place]]}."
+        return ""
+
+
+def _squared_distances(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.square(some[:, None] - others).sum(axis=2)

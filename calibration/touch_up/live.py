@@ -1,0 +1,126 @@
+"""A touch-up on the running service, and the way back to the clinic's profile. Either ends with a sound."""
+
+import contextlib
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from msgspec import structs
+
+from calibration.capture import Moment, capturing, wait_for_turn
+from calibration.touch_up.cueing import play_touch_up
+from calibration.touch_up.refitting import ORIGIN, Result, discarded, touch_up, touchable
+from calibration.worn import Worn
+from controld.client import ask
+from controld.config import Config
+from controld.errors import Failure, InputError
+from controld.history import Entry, entries, use_profile
+from controld.installing import install
+from controld.recordings.inputs import load
+from controld.requests import GetStatus, Pause, Resume, Sound, Status
+from controld.storage import make_folder
+from controld.store import Store
+from controld.usage import note_touch_up
+
+KEPT_TOUCH_UPS = 10
+FITTING_S = 10.0
+
+
+def touch_up_live(config: Config, show: Callable[[Moment], object]) -> Result:
+    wait_for_turn(config)
+    store, status = Store(config.state_dir), ask(config.run_dir, GetStatus())
+    with _sounding(config):
+        _require_stored(store, status)
+        if status.hand and status.holding:
+            raise Failure("The hand may be holding something. Open it fully, then try again.")
+        folder = store.folder(status.wearer) / "touch-up"
+        try:
+            result = _attempt(config, status, folder, show)
+        except Failure as error:
+            result = Result(None, discarded(str(error)))
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+    _sound(config, "done" if result.profile else "failed")
+    note_touch_up(store, status.wearer, "kept" if result.profile else "discarded", result.message)
+    for entry in [it for it in entries(store, status.wearer) if _is_touch_up(it)][:-KEPT_TOUCH_UPS]:
+        if not entry.active:
+            entry.path.unlink()
+    return result
+
+
+def go_back(config: Config) -> str:
+    """To the latest profile that a clinician made or tuned for this socket."""
+    wait_for_turn(config)
+    store, status = Store(config.state_dir), ask(config.run_dir, GetStatus())
+    with _sounding(config):
+        _require_stored(store, status)
+        history = entries(store, status.wearer)
+        worn = next(it for it in history if it.active)
+        fitting = worn.profile and worn.profile.wearer
+        own = [it for it in history if it.number <= worn.number and it.profile and it.profile.wearer == fitting]
+        if not (clinic := next((it for it in reversed(own) if not _is_touch_up(it)), None)):
+            raise InputError("No profile from the clinic is stored for this socket. Calibrate again.")
+        message = f"The clinic's profile, number {clinic.number}, is in use."
+        if not clinic.active:
+            use_profile(config, clinic.number)
+    _sound(config, "done")
+    if not clinic.active:
+        note_touch_up(store, status.wearer, "went back", message)
+    return message
+
+
+def _attempt(config: Config, status: Status, folder: Path, show: Callable[[Moment], object]) -> Result:
+    # A Leap that stayed in the clinic must not hold up the sensors that are worn.
+    absent = [name for name, it in status.sensors.items() if it.fault and it.fault.code in ("stale", "device")]
+    present = structs.replace(config, **dict.fromkeys(absent)) if len(absent) < len(status.sensors) else config
+    shutil.rmtree(folder, ignore_errors=True)
+    with capturing(present, make_folder(folder), afresh=False) as capture:
+        worn = Worn.of(config, capture)
+        touchable(worn.profile)
+        try:
+            play_touch_up(config, capture, worn, show)
+        finally:
+            capture.on_step = lambda step: None
+    # Or a profile that has drifted would drive the hand while its successor is worked out.
+    ask(config.run_dir, Pause(FITTING_S))
+    try:
+        result = touch_up(worn.profile, load([folder]))
+        # Installing would bring back a wearer who was deleted meanwhile, or undo a clinician's change.
+        if not _is_active(Store(config.state_dir), worn.path):
+            raise Failure("The wearer or the profile was changed meanwhile.")
+        if result.profile:
+            install(config, result.profile)
+    finally:
+        with contextlib.suppress(Failure):
+            ask(config.run_dir, Resume(), 1.0)
+    return result
+
+
+def _require_stored(store: Store, status: Status) -> None:
+    if not status.profile:
+        raise InputError("This wearer has no profile yet. Make one with: controld calibrate")
+    if not _is_active(store, Path(status.profile)):
+        raise InputError("The profile in use is not the stored one. Store it with: controld profile install")
+
+
+def _is_active(store: Store, path: Path) -> bool:
+    return (active := store.active()) is not None and active.path.resolve() == path.resolve()
+
+
+def _is_touch_up(entry: Entry) -> bool:
+    return entry.profile is not None and entry.profile.origin == ORIGIN
+
+
+@contextlib.contextmanager
+def _sounding(config: Config) -> Iterator[None]:
+    """A wearer who has no screen must hear of whatever goes wrong."""
+    try:
+        yield
+    except BaseException:
+        _sound(config, "failed")
+        raise
+
+
+def _sound(config: Config, name: str) -> None:
+    with contextlib.suppress(Failure):
+        ask(config.run_dir, Sound(name), 1.0)

@@ -1,0 +1,210 @@
+"""Makes the touched-up profile, and keeps it only if it does no worse on rows that it was not fitted to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec import structs
+
+from calibration.evaluation import Tracks, score_tracks
+from calibration.fitting.fsr_habits import learn_habits
+from calibration.fitting.gate import WRONG_MOVEMENT_COST, fit_gate
+from calibration.fitting.options import rest_of
+from calibration.flow import date_and_time
+from calibration.touch_up.evidence import FEWEST_ROWS, Evidence
+from calibration.touch_up.mixing import Weights, mix
+from controld.decoding.gate import Gate
+from controld.decoding.lda import Lda
+from controld.decoding.pictures import coarsen, standardise
+from controld.decoding.templates import Templates
+from controld.errors import InputError
+from controld.faults import SENSOR_NAMES
+from controld.profile import AnyModel, Profile
+from controld.scoring import Score
+from controld.sources.fsr import FsrModel
+from controld.sources.fsr_health import Habits
+from controld.sources.ultrasound import UltrasoundModel
+
+ORIGIN = "touch-up"
+LEAST_ACCURACY = 0.6
+KEPT_ACCURACY = 0.75  # of the profile's own, for a wearer who was hard to read even in the clinic
+
+Figures = dict[str, float | None]
+Rows = Mapping[str, np.ndarray]
+
+
+@dataclass
+class Result:
+    profile: Profile | None
+    """Nothing if it was discarded."""
+    message: str
+    before: Figures = field(default_factory=dict)
+    """The old profile on the new data."""
+    after: Figures = field(default_factory=dict)
+    """Each half of the new data, under a touch-up from the other half."""
+    old_weights: dict[str, float] = field(default_factory=dict)
+    """For each sensor that was touched up."""
+
+
+def discarded(cause: str) -> str:
+    return f"The touch-up was discarded, and the profile is unchanged. {cause}"
+
+
+def touchable(profile: Profile) -> list[str]:
+    """Raises InputError if no source is."""
+    if not (sources := [source for source, model in profile.sources.items() if isinstance(model.decoder, Lda)]):
+        raise InputError(
+            "This profile cannot be touched up: its decoder is a paper's templates or network, which keep no "
+            "statistics to mix into. Calibrate again without --published."
+        )
+    return sources
+
+
+def touch_up(profile: Profile, tracks: Tracks) -> Result:
+    needed = _needed(profile, tracks)
+    found = {it: Evidence.of(profile, tracks[it], needed) for it in touchable(profile) if it in tracks}
+    unwell = {source: it.trouble for source, it in found.items() if it.trouble}
+    evidence = {source: it for source, it in found.items() if source not in unwell}
+    tracks = {source: it for source, it in tracks.items() if source in profile.sources and source not in unwell}
+    if unwell and not (evidence and any(set(team) <= set(tracks) for team in profile.teams)):
+        return Result(None, discarded(next(iter(unwell.values()))))
+
+    repetitions, first = _halves(tracks, needed, profile.labels)
+    halves = first, {source: ~rows for source, rows in first.items()}
+    for source, it in evidence.items():
+        for rows in [half[source] for half in halves] if repetitions > 1 else [np.ones(len(it.codes), bool)]:
+            if cause := it.disobedience(rows, profile):
+                return Result(None, discarded(f"{cause} Try again, and hold each grip until the next cue."))
+
+    before, after = Score(profile.labels, profile.actions), Score(profile.labels, profile.actions)
+    trials = [_mixed(profile, evidence, half, max(repetitions // 2, 1))[0] for half in halves]
+    for trial, unseen in zip(trials, halves[::-1], strict=True):
+        held_out = {source: track.take(unseen[source]) for source, track in tracks.items()}
+        before.absorb(score_tracks(profile, held_out))
+        after.absorb(score_tracks(trial, held_out))
+    result = Result(None, "", _figures(before), _figures(after))
+    if cause := _shortfall(before, after, profile):
+        result.message = discarded(cause)
+        return result
+
+    everything = {source: np.ones(len(track), bool) for source, track in tracks.items()}
+    mixed, weights = _mixed(profile, evidence, everything, repetitions)
+    # Halves of one hold are too alike to say how the next hold will fare, so the old limits stay. They are
+    # multiples of the spread within classes, and follow that by themselves.
+    if repetitions > 1:
+        for source, it in evidence.items():
+            gate = _held_out_gate(it, trials, first[source], rest_of(profile.actions))
+            model = mixed.sources[source]
+            mixed.sources[source] = structs.replace(model, gate=_blended(model.gate, gate, weights[source].pattern))
+    accuracy = after.accuracy() if repetitions > 1 else None
+    result.profile = structs.replace(mixed, origin=ORIGIN, made=date_and_time(), accuracy=accuracy)
+    result.old_weights = {source: it.pattern for source, it in weights.items()}
+    left = " and the ".join(SENSOR_NAMES[source] for source in profile.sources if source not in evidence)
+    result.message = f"The touch-up was kept: accuracy went from {before.accuracy():.0%} to {after.accuracy():.0%}."
+    result.message += f" The part for the {left} is as it was." if left else ""
+    return result
+
+
+def _needed(profile: Profile, tracks: Tracks) -> list[int]:
+    """The classes that the data are labelled with."""
+    sources = touchable(profile)
+    if not (given := [track for source, track in tracks.items() if source in sources]):
+        raise InputError(f"Touching up this profile takes {' or '.join(sources)} data. Give files from its socket.")
+    for track in given:
+        if unknown := track.take(track.codes(profile.labels) < 0).labels():
+            raise InputError(f"The profile has no grip {unknown[0]!r}. To add one, calibrate again.")
+    codes = np.unique(np.concatenate([track.codes(profile.labels) for track in given]))
+    shown = {profile.actions[code] for code in codes[codes >= 0]}
+    if lacking := [it for it in ("rest", "open") if it in profile.actions and it not in shown]:
+        raise InputError(f"The data have no {' and no '.join(lacking)}. Give a hold of each of the profile's grips.")
+    if len(needed := codes[codes >= 0].tolist()) < 2:
+        raise InputError("The data have fewer than two labels. Give a hold of each of the profile's grips.")
+    return needed
+
+
+def _halves(tracks: Tracks, needed: list[int], labels: list[str]) -> tuple[int, Rows]:
+    """How many repetitions there are, and the rows of every other one. A lone one is cut in the middle of each hold."""
+    track = next(iter(tracks.values()))
+    codes = track.codes(labels)
+    numbers = np.unique(track.repetition[codes >= 0])
+    odd = np.isin(track.repetition, numbers[::2])
+    if all(np.count_nonzero(rows & (codes == code)) >= FEWEST_ROWS // 2 for rows in (odd, ~odd) for code in needed):
+        return len(numbers), {source: np.isin(it.repetition, numbers[::2]) for source, it in tracks.items()}
+    first = {source: np.zeros(len(it), bool) for source, it in tracks.items()}
+    for source, it in tracks.items():
+        for label in it.labels():
+            rows = np.flatnonzero(it.label == label)
+            first[source][rows[: len(rows) // 2]] = True
+    return 1, first
+
+
+def _mixed(
+    profile: Profile, evidence: Mapping[str, Evidence], rows: Rows, repetitions: int
+) -> tuple[Profile, dict[str, Weights]]:
+    models, weights = dict(profile.sources), {}
+    for source, it in evidence.items():
+        lda, weights[source] = mix(it.lda, it.statistics(rows[source]), repetitions, profile.origin == ORIGIN)
+        models[source] = _followed(structs.replace(models[source], decoder=lda), it, rows[source], weights[source])
+    return structs.replace(profile, sources=models), weights
+
+
+def _followed(model: AnyModel, evidence: Evidence, rows: np.ndarray, weights: Weights) -> AnyModel:
+    """What the source's health check knows of the wearer."""
+    rows = rows & (evidence.codes >= 0)
+    track, codes = evidence.track.take(rows), evidence.codes[rows]
+    if isinstance(model, FsrModel):
+        habits = _blended_habits(model.habits, learn_habits(track), min(weights), evidence.broken)
+        return structs.replace(model, habits=habits)
+    if isinstance(model, UltrasoundModel):
+        new = Templates.of(standardise(coarsen(track.values)), codes, len(model.looks)).templates
+        # The LDA is taught to overlook a slip of the probe, so its weight for the level says nothing of the picture.
+        looks = weights._replace(level=0.0).blend(model.looks, new, new.any(axis=1))
+        return structs.replace(model, looks=(looks * model.looks.any(axis=1, keepdims=True)).astype(np.float32))
+    return model
+
+
+def _blended_habits(old: Habits, new: Habits, weight: float, broken: np.ndarray) -> Habits:
+    """Each limit takes in all that was just seen, and lets go of the old as far as that no longer fits."""
+
+    def faded(name: str) -> np.ndarray:
+        return weight * getattr(old, name) + (1 - weight) * getattr(new, name)
+
+    return Habits(
+        low=np.where(broken, old.low, np.minimum(new.low, faded("low"))),
+        high=np.where(broken, old.high, np.maximum(new.high, faded("high"))),
+        flat_s=np.where(broken, old.flat_s, np.maximum(new.flat_s, faded("flat_s"))),
+        idle=np.where(broken | np.isnan(new.idle), old.idle, new.idle),
+        lightest_load=min(new.lightest_load, float(faded("lightest_load"))),
+    )
+
+
+def _held_out_gate(evidence: Evidence, trials: list[Profile], first: np.ndarray, rest: int | None) -> Gate:
+    judgements, codes = [], []
+    for trial, unseen in zip(trials, (~first, first), strict=True):
+        decoder, rows = trial.sources[evidence.track.source].decoder.build(rest), unseen & (evidence.codes >= 0)
+        judgements += [decoder.judge(row) for row in evidence.features[rows]]
+        codes += evidence.codes[rows].tolist()
+    return fit_gate(judgements, codes, rest)
+
+
+def _blended(old: Gate, new: Gate, weight: float) -> Gate:
+    """A few seconds say less than a calibration did, so they get half the say at most. No gate stays no gate."""
+    share = (1 - weight) / 2
+    pairs = zip(structs.astuple(old), structs.astuple(new), strict=True)
+    return Gate(*((1 - share) * then + share * now for then, now in pairs))
+
+
+def _figures(score: Score) -> Figures:
+    return {"accuracy": score.accuracy(), "wrong_movement": score.wrong_movement(), "response": score.response()}
+
+
+def _shortfall(before: Score, after: Score, profile: Profile) -> str:
+    def worth(score: Score) -> float:
+        return (score.response() or 0.0) - WRONG_MOVEMENT_COST * (score.wrong_movement() or 0.0)
+
+    accuracy = after.accuracy() or 0.0
+    if accuracy < (before.accuracy() or 0.0) or worth(after) < worth(before):
+        return "The profile did better without it."
+    if accuracy < min(LEAST_ACCURACY, KEPT_ACCURACY * (profile.accuracy or 1.0)):
+        return f"Its accuracy was only {accuracy:.0%}. Seat the socket again, and make each grip the same each time."
+    return ""

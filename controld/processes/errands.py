@@ -1,0 +1,67 @@
+"""Starts what the wearer asks for with a series of short presses. It is a command of its own, and ends when done."""
+
+import contextlib
+import math
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from controld.client import ask
+from controld.config import Config
+from controld.errors import Failure
+from controld.messages import Step
+from controld.processes.life import die_with_parent, log
+from controld.requests import Sound
+
+# One or two presses too many or too few never turn one request into another. Three flag an incident.
+TOUCH_UP_PRESSES = 6
+GO_BACK_PRESSES = (9, 10, 11)
+FEWEST_ANSWERED = 4
+LATE_AFTER_S = 5.0
+SECOND_THOUGHTS_S = 8.0
+
+
+class Errands:
+    def __init__(self, config: Config, config_path: Path) -> None:
+        self._config, self._config_path = config, config_path
+        self._child: subprocess.Popen[bytes] | None = None
+        self._touch_up_at = -math.inf
+
+    def tend(self) -> None:
+        if self._child and self._child.poll() is not None:
+            self._child = None
+
+    def hear(self, step: Step) -> None:
+        decision = step.decision
+        if self._child and step.now - self._touch_up_at < SECOND_THOUGHTS_S:
+            # It was the first part of a longer series, with a hesitation in it.
+            self._child.terminate()
+            self.sound("failed")
+        if decision.presses < FEWEST_ANSWERED or decision.state == "paused" or self._child:
+            return
+        # After a stalled disk, the wearer no longer expects the hand to move by itself.
+        late = time.monotonic() - step.now > LATE_AFTER_S
+        if late or decision.holding or decision.presses not in (TOUCH_UP_PRESSES, *GO_BACK_PRESSES):
+            self.sound("failed")
+            return
+        command = [sys.executable, "-P", "-m", "controld", "touch-up", "--config", str(self._config_path)]
+        if decision.presses == TOUCH_UP_PRESSES:
+            self._touch_up_at = step.now
+        else:
+            command.append("--undo")
+        try:
+            self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, preexec_fn=_step_back)
+        except OSError as error:
+            log(f"Cannot start a touch-up: {error.strerror}.")
+            self.sound("failed")
+
+    def sound(self, name: str) -> None:
+        with contextlib.suppress(Failure):
+            ask(self._config.run_dir, Sound(name), 1.0)
+
+
+def _step_back() -> None:
+    die_with_parent()
+    os.nice(5)
