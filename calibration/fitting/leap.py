@@ -49,7 +49,7 @@ def fit(track: Track, labels: list[str], actions: list[str], options: Options) -
 
     def lda_on(size: int) -> Lda:
         return Lda(
-            statistics=Statistics.of(features[:, :size], codes, folds, len(labels), 2 * progress),
+            statistics=Statistics.of(features[:, :size], codes, folds, len(labels), 3 * progress**2),
             used=list(range(size)),
             shrinkage=SHRINKAGE,
             variance_floor=VARIANCE_FLOOR,
@@ -58,7 +58,8 @@ def fit(track: Track, labels: list[str], actions: list[str], options: Options) -
 
     late = progress > 0.5
     checks = features[late], codes[late], folds[late]
-    candidates = [lda_on(size) for size in (SHAPE, POSE, ALL) if size <= features.shape[1]]
+    # Fewer features let the arm turn freely and let go sooner. Without a rest there is nothing to let go to.
+    candidates = [lda_on(size) for size in ([ALL] if rest is None else [SHAPE, POSE] if held else [SHAPE, POSE, ALL])]
     accuracies = [_held_out_accuracy(lda, *checks) for lda in candidates]
     lda = next(lda for lda, it in zip(candidates, accuracies, strict=True) if it >= max(accuracies) - CLEAR_GAIN)
     return LeapModel(decoder=lda, gate=fit_lda_gate(lda, *checks, rest), channels=track.channels)

@@ -41,7 +41,7 @@ def fit_published(
     if options.select != "none":
         ranker = make_selector(options.select or "tree", max_channels=FUNCTIONS, seed=options.seed)
         ranker.fit(ranking_matrix(frames), codes[first], groups=track.repetition[first])
-        functions = [FEATURES[place] for place in ranker.get_support(indices=True)]
+        functions = [FEATURES[place] for place in ranker.ranking_]
     features = trial_features(frames, functions)
     windows = features.shape[1]
     rows = features.reshape(len(frames) * windows, -1)

@@ -1,4 +1,6 @@
-"""Held-out gesture clips, replayed frame by frame through the controller."""
+"""Leap tracks and profiles, for tests and benchmarks."""
+
+import itertools
 
 import numpy as np
 
@@ -7,6 +9,9 @@ from calibration.fitting.options import Options
 from controld.actions import actions_for
 from controld.profile import Profile
 from controld.replaying.fast import decide, merged_rows, table_controller
+from drivers.leap.channels import CHANNELS
+from drivers.twins.leap import synthetic_samples
+from tests.rig import synthetic_track
 
 
 def leap_profile(track, labels=None, mapping=None, **options):
@@ -30,3 +35,12 @@ def right_at_the_end(track, **options):
         ends = np.flatnonzero(np.diff(unseen.runs(), append=-1))
         right += [made[row].predicted == unseen.label[row] for row in ends]
     return np.array(right)
+
+
+def hand_samples(intent, seed=0):
+    """The synthetic hand at about the driver's rate."""
+    return itertools.islice(synthetic_samples(intent, seed), 0, None, 4)
+
+
+def hand_track(labels, seed=0, **timing):
+    return synthetic_track(lambda intent: hand_samples(intent, seed), labels, channels=CHANNELS, **timing)

@@ -1,0 +1,75 @@
+"""Live Leap decoding: how right it is on outside recordings, and what it and the driver cost."""
+
+import gzip
+import time
+
+import numpy as np
+
+from calibration.protocols import PROTOCOLS
+from calibration.selection import make_selector
+from calibration.studies.gestures.classifiers import fit_classifier
+from calibration.studies.gestures.trials import cut_trials, ranking_matrix, trial_features
+from controld.decoding.trial_windows import vote
+from controld.decoding.window_features import FEATURES
+from controld.recordings.inputs import load_source
+from controld.replaying.fast import table_controller
+from drivers.leap.settings import LeapSettings
+from drivers.twins.leap import RecordedLeapTwin
+from tests.benchmarks import Row, datasets
+from tests.leap import hand_track, leap_profile, right_at_the_end
+
+
+def paper_errors(track):
+    """Each clip is scaled whole, and the network votes on six tree-ranked functions. It cannot run live."""
+    trials = cut_trials(track)
+    repetitions, errors = track.repetition[[rows[0] for rows in trials.rows]], 0
+    for held in np.unique(repetitions)[:, None] == repetitions:
+        ranking = make_selector("tree").fit(ranking_matrix(trials.frames[~held]), trials.code[~held]).ranking_
+        windows = trial_features(trials.frames, [FEATURES[place] for place in ranking[:6]]).reshape(len(held), 4, -1)
+        network = fit_classifier("network", np.concatenate(windows[~held]), trials.code[~held].repeat(4))
+        voted = vote(network.predict(np.concatenate(windows[held])).reshape(-1, 4), len(trials.labels))
+        errors += int((voted != trials.code[held]).sum())
+    return errors
+
+
+def step_ms(track, **options):
+    """From a frame to a command, of which window to label is the larger part. The median and the 99th percentile."""
+    controller, times = table_controller(leap_profile(track, **options), {"leap": track}), []
+    for sample in track.samples():
+        start = time.perf_counter()
+        controller.step(sample, sample.time)
+        times.append(time.perf_counter() - start)
+    return 1000 * np.percentile(times, [50, 99])
+
+
+def driver_share(messages, rate_hz):
+    with RecordedLeapTwin(messages) as twin, LeapSettings(url=twin.url, rate_hz=rate_hz).open() as leap:
+        leap.read(1)
+        start, cpu_s = time.perf_counter(), time.thread_time()
+        while not twin.finished.is_set():
+            leap.read(0.1)
+        return (time.thread_time() - cpu_s) / (time.perf_counter() - start)
+
+
+def rows():
+    track = hand_track(PROTOCOLS["gestures"].labels)
+    median, worst = step_ms(track, published=True, select="none")
+    what = "Leap window to label, all 17 functions on four windows, with the controller's step (synthetic hand)"
+    yield Row(what, f"{median:.2f} ms; 99 % within {worst:.2f}", "the paper reports 45-68 ms", "0.5 ms", median <= 0.5)
+    yield Row("Leap frame to command, default decoder (synthetic hand)", f"{step_ms(track)[0]:.2f} ms")
+    if not (folder := datasets()):
+        return
+    messages = gzip.decompress((folder / "leap/frames/three-claps.jsonl.gz").read_bytes()).decode().splitlines()
+    usual, every = (driver_share(messages, rate_hz) for rate_hz in (30, 120))
+    yield Row("Leap driver on recorded two-hand frames", f"{usual:.1%} of a core", f"at every frame: {every:.1%}")
+    for path in sorted((folder / "leap").glob("gestures-*.csv")):
+        track = load_source([path], "leap")
+        right, paper = right_at_the_end(track), paper_errors(track)
+        errors = int((~right).sum())
+        yield Row(
+            f"QuantumLeap {path.name}, 17 gestures: held-out clips right on their last frame",
+            f"{right.mean():.1%} ({errors} of {len(right)} wrong)",
+            f"the paper's method: {1 - paper / len(right):.1%} ({paper} wrong)",
+            "90 %, half the errors",
+            bool(right.mean() >= 0.9 and 2 * errors <= paper),
+        )
