@@ -85,6 +85,7 @@ class UltrasoundSource(Source):
         return standardise(sample.values) if self._components is None else self._components @ self._look
 
     def review(self, reading: Reading, features: np.ndarray, judgement: Judgement, resting: bool) -> None:
+        reading.repeats = self.memory.changed_to is not self._coarse
         unlikeness = 1 - self._looks @ self._look
         reading.accepted &= bool(unlikeness.min() <= self.model.max_unlikeness)
         if self._ways is not None:

@@ -14,7 +14,7 @@ from drivers.errors import DeviceError
 from drivers.ultrasound.picture import Grabbed
 
 MAX_PIXELS = 4096 * 2304
-LATE_S = 0.2
+LATE_S = 0.05  # well short of stale, or a machine that decodes too slowly would keep stopping the hand
 
 # We say what went wrong in a sentence; these two would add pages of their own.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")

@@ -20,8 +20,11 @@ def test_the_calf_clips_drive_the_hand_and_the_recording_verifies(datasets, tmp_
     with Simulation({}, {"ultrasound": {"device": calf / "p6_isometric_max_01_push_02.mp4"}}) as simulation:
         simulation.start(profile)
         hand = simulation.hand
-        wait_for(lambda: hand.closure > 0.5, "the contraction to close the hand", 90)
-        wait_for(lambda: hand.actions[-1] == "stop", "the hand to stop")
+        try:
+            wait_for(lambda: hand.closure > 0.5, "the contraction to close the hand", 90)
+            wait_for(lambda: hand.actions[-1] == "stop", "the hand to stop")
+        finally:
+            print(simulation.log_path.read_text())
         simulation.stop()
         assert hand.actions[0] == "stop"
         assert "power" in hand.actions

@@ -98,6 +98,15 @@ def test_a_frozen_scanner_stops_the_hand_within_800_ms_even_through_a_noisy_cabl
     assert (last.command.action, last.fault) == ("stop", "frozen")
 
 
+def test_freezing_on_a_stray_open_does_not_release_a_held_object(profile, track, gripping):
+    opening = track.values[track.label == "open"][5:15]
+    frozen = np.random.default_rng(0).normal(opening[0], 1.5, (24, 100, 140)).round().clip(0, 255).astype(np.uint8)
+    assert run(profile, track, [*gripping, *opening, *opening])[-1].command.action == "open"
+    decided = run(profile, track, [*gripping, *frozen])
+    assert decided[len(gripping)].holding
+    assert "open" not in {decision.command.action for decision in decided}
+
+
 def test_a_slow_scanner_behind_a_fast_card_is_no_fault(profile, track, gripping):
     decided = run(profile, track, np.repeat(gripping[::3], 6, axis=0), rate_hz=60)
     assert not any(decision.fault for decision in decided)
