@@ -11,15 +11,14 @@ from rich.live import Live
 from rich.text import Text
 
 from calibration import terminal
-from calibration.capture import Moment, captured_tracks, capturing
+from calibration.capture import Moment
 from calibration.demo.actor import SCRIPT_S, Actor
-from calibration.evaluation import calibrate
 from calibration.fitting.options import Options
+from calibration.flow import Calibration
 from calibration.protocols import Protocol
 from calibration.verdict import Verdict
 from controld.errors import Failure
 from controld.feed import Feed
-from controld.installing import install
 from controld.messages import Decision, Step
 from controld.profile import Wearer
 from controld.replaying.verify import verify
@@ -69,19 +68,18 @@ def _heading(console: Console, words: str) -> None:
 
 
 def _calibrate(console: Console, simulation: Simulation, actor: Actor) -> Verdict:
-    config, wearer = simulation.config, Wearer()
-    folder = Store(config.state_dir).new_folder(wearer.id, "calibrations")
-    with capturing(config, folder) as capture, terminal.guiding(console, bell=False) as guide:
+    calibration = Calibration.begin(simulation.config, Wearer(), PROTOCOL, {})
+    with terminal.guiding(console, bell=False) as guide:
 
         def show(moment: Moment) -> None:
             actor.ask(moment.prompt.label, moment.left_s + 0.2)
             guide(moment)
 
-        capture.play(PROTOCOL.prompts(), show)
+        calibration.record(PROTOCOL.prompts(), show)
     with terminal.fitting(console) as progress:
-        profile, verdict = calibrate(captured_tracks([folder]), Options(), {}, wearer, progress)
+        _, verdict = calibration.fit(Options(), progress)
     terminal.print_verdict(console, verdict)
-    install(config, profile)
+    calibration.accept()
     return verdict
 
 
