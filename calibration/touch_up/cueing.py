@@ -13,6 +13,7 @@ from controld.control.controller import DEMONSTRATION_SPEED, RELEASE
 from controld.errors import Failure
 from controld.messages import Decision, Step
 from controld.requests import Demonstrate
+from controld.sources.fsr_health import SOCKET_OFF
 from drivers.hands.hand import GRIPS, TURNS, between
 
 ROUNDS = 2  # so that each can be judged by a touch-up from the other
@@ -36,7 +37,8 @@ def cued_labels(worn: Worn) -> dict[str, str]:
 
 
 def touch_up_prompts(worn: Worn) -> list[Prompt]:
-    labels, prompts = cued_labels(worn), []
+    labels = cued_labels(worn)
+    prompts: list[Prompt] = []
     for repetition in range(1, ROUNDS + 1):
         for (action, label), following in zip(labels.items(), [*list(labels)[1:], "rest"], strict=True):
             move_s = max(MOVE_S, _showing_s(worn, action)) + (0 if prompts else LEAD_IN_S)
@@ -58,6 +60,8 @@ def play_touch_up(config: Config, capture: Capture, worn: Worn, show: Callable[[
             raise Failure("The pause ran out, as the board was too busy. Try again.")
         if step.decision.fault == "hand":
             raise Failure("The hand is not connected, so it cannot show the grips. See: controld status")
+        if step.decision.fault == SOCKET_OFF.code:
+            raise Failure(SOCKET_OFF.message)
         decisions[:] = [step.decision]
 
     def wait(seconds: float) -> None:

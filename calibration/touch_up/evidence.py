@@ -45,7 +45,7 @@ class Evidence:
         lda = model.decoder
         assert isinstance(lda, Lda)
         means, codes = class_means(lda.statistics), track.codes(profile.labels)
-        codes[~lda.statistics.counts.any(axis=0)[codes]] = -1
+        codes[lda.statistics.counts.sum(axis=0)[codes] == 0] = -1
         if "active" in track.columns:
             codes[~track.columns["active"] & (codes != source.rest)] = -1
         features, labelled = np.zeros((len(track), means.shape[1])), np.count_nonzero(codes >= 0)

@@ -74,7 +74,7 @@ def touch_up(profile: Profile, tracks: Tracks) -> Result:
     for source, it in evidence.items():
         for rows in [half[source] for half in halves] if repetitions > 1 else [np.ones(len(it.codes), bool)]:
             if cause := it.disobedience(rows, profile):
-                return Result(None, discarded(f"{cause} Try again, and hold each grip until the next cue."))
+                return Result(None, discarded(f"{cause} Hold each grip until the next cue, or else calibrate again."))
 
     before, after = Score(profile.labels, profile.actions), Score(profile.labels, profile.actions)
     trials = [_mixed(profile, evidence, half, max(repetitions // 2, 1))[0] for half in halves]
@@ -158,7 +158,7 @@ def _followed(model: AnyModel, evidence: Evidence, rows: np.ndarray, weights: We
     if isinstance(model, UltrasoundModel):
         new = Templates.of(standardise(coarsen(track.values)), codes, len(model.looks)).templates
         # The LDA is taught to overlook a slip of the probe, so its weight for the level says nothing of the picture.
-        looks = weights._replace(level=0.0).blend(model.looks, new, new.any(axis=1))
+        looks = weights._replace(level=0.0).blend(model.looks, new, np.bincount(codes, minlength=len(new)) > 0)
         return structs.replace(model, looks=(looks * model.looks.any(axis=1, keepdims=True)).astype(np.float32))
     return model
 

@@ -57,12 +57,12 @@ class Recorder:
                 tape.cut()
         except OSError as error:
             self._retry_at = time.monotonic() + RETRY_AFTER_S
-            message = (
+            words = (
                 f"Nothing is being recorded: {(error.strerror or str(error)).lower()}. "
                 f"Free some space in {self._config.state_dir}, or check its disk. The hand is not affected."
             )
             with contextlib.suppress(Failure):
-                ask(self._config.run_dir, Notice(Fault("recorder", message), 2 * RETRY_AFTER_S), WAKE_EVERY_S)
+                ask(self._config.run_dir, Notice(Fault("recorder", words), 2 * RETRY_AFTER_S), WAKE_EVERY_S)
 
     def close(self) -> None:
         self._meter.save()
@@ -71,6 +71,8 @@ class Recorder:
 
     def _new_path(self, snapshot: Snapshot) -> Path | None:
         self._wearer = snapshot.wearer
+        # On a full disk, the tape fails before it passes the snapshot on.
+        self._meter.see(snapshot)
         resting = self._retry_at is not None and time.monotonic() < self._retry_at
         if resting or not self._config.recording.enabled:
             return None
