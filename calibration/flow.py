@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 
 from calibration.capture import Moment, Setups, captured_tracks, capturing, wait_for_turn
 from calibration.evaluation import Tracks, calibrate
-from calibration.fit_check import checked_layout, narrowed
+from calibration.fit_check import checked_layout, narrowed, wired_layout
 from calibration.fitting.options import Options
 from calibration.protocols import GESTURE_ACTIONS, Hold, Prompt, Protocol, holds_of, redo_prompts
 from calibration.verdict import Verdict, note_hand
@@ -23,6 +23,7 @@ from controld.actions import actions_for
 from controld.config import Config
 from controld.errors import InputError
 from controld.installing import install, switch_wearer
+from controld.layout import Layout
 from controld.messages import Step
 from controld.profile import Profile, Wearer, read_profile, write_profile
 from controld.recordings.segments import read_recording
@@ -154,7 +155,7 @@ class Calibration:
         tracks, left_out = captured_tracks([self.folder], mirror), 0
         if "fsr" in tracks and (layout := checked_layout(config, wearer.id)):
             left_out = len(tracks["fsr"].channels) - len(layout.sensors)
-            tracks["fsr"], options = narrowed(tracks["fsr"], layout), replace(options, layout=layout)
+            tracks["fsr"], options = narrowed(tracks["fsr"], layout), replace(options, layout=options.layout or layout)
         profile, verdict = fit_tracks(config, tracks, options, self.plan.mapping, wearer, show)
         if left_out:
             verdict.advice.append(f"The fit check left out {left_out} of the sensors. Repeat it if the socket changed.")
@@ -164,12 +165,19 @@ class Calibration:
         return profile, verdict
 
     def verdict(self) -> Verdict | None:
-        path = self.folder / VERDICT
-        fresh = self.plan.state != "recording" and path.exists()
-        return codec.decoder(Verdict).decode(path.read_bytes()) if fresh else None
+        """None if it has yet to be fitted, or must be fitted again."""
+        with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
+            if self.plan.state != "recording":
+                return codec.decoder(Verdict).decode((self.folder / VERDICT).read_bytes())
+        return None
 
     def profile(self) -> Profile:
         return read_profile(self.folder / PROFILE)
+
+    def layout(self) -> Layout | None:
+        """Where the profile's force sensors sit, unless the socket has been rewired since."""
+        model, layout = self.profile().sources.get("fsr"), wired_layout(self.config) if self.config.fsr else None
+        return layout if model and layout and set(model.channels) <= set(layout.names()) else None
 
     def accept(self) -> Path:
         if not ((verdict := self.verdict()) and may_install(verdict)):

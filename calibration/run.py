@@ -78,7 +78,7 @@ def run(given: Arguments, config_given: bool) -> None:
     if given.report:
         from calibration.report.calibration import write_calibration_report
 
-        write_calibration_report(given.report, profile, verdict, options.layout)
+        write_calibration_report(given.report, profile, verdict, options.layout or (live.layout() if live else None))
 
     places = {"profile": given.output or installed, "installed": bool(installed), "report": given.report}
     if given.as_json:
@@ -87,9 +87,10 @@ def run(given: Arguments, config_given: bool) -> None:
         console = Console()
         terminal.print_verdict(console, verdict)
         endings = [
-            given.output and f"The profile is in {given.output}.",
-            installed and "The profile is installed. The hand obeys once the wearer has relaxed.",
-            given.report and f"The report is in {given.report}.",
+            f"The profile is in {given.output}." if given.output else None,
+            "The profile is installed. The hand obeys once the wearer has relaxed." if installed else None,
+            f"The recording is in {live.folder}." if live else None,
+            f"The report is in {given.report}." if given.report else None,
         ]
         console.out("\n".join(["", *filter(None, endings)]), highlight=False)
     if config and verdict.result == "failed":
@@ -115,7 +116,7 @@ def _options(given: Arguments, config: Config | None) -> Options:
 
 
 def _mapping(texts: tuple[str, ...]) -> dict[str, str]:
-    mapping = {}
+    mapping: dict[str, str] = {}
     for text in texts:
         label, _, action = text.rpartition("=")
         if not (label.strip() and action.strip()):

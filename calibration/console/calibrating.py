@@ -41,6 +41,7 @@ def summary(calibration: Calibration) -> dict[str, object]:
         "number": int(calibration.folder.name),
         "made": plan.made,
         "state": plan.state,
+        "side": plan.wearer.side,
         "labels": labels,
         "actions": actions_for([*labels, "rest"], plan.mapping)[:-1],
         "repetitions": plan.protocol.repetitions,
@@ -139,7 +140,7 @@ def _start(desk: Desk, prepare: Callable[[], tuple[Calibration, list[Prompt]]]) 
         calibration, prompts = prepare()
         work, repetitions = desk.work, calibration.plan.protocol.repetitions
         calibration.record(prompts, lambda moment: work.show_moment(moment, repetitions=repetitions))
-        work.show(needs_page=False, phase="fitting", done=0)
-        calibration.fit(Options(), lambda done, total: work.show(needs_page=False, phase="fitting", done=done / total))
+        work.report(phase="fitting", done=0)
+        calibration.fit(Options(), lambda done, total: work.report(phase="fitting", done=done / total))
 
     desk.work.start(VIEW, job)

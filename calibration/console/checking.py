@@ -1,5 +1,6 @@
 """The Fit check view. The hand stays paused from start to finish, so that pressing sensors cannot move it."""
 
+import time
 from typing import Literal
 
 import numpy as np
@@ -7,25 +8,29 @@ import numpy as np
 from calibration.capture import SHOW_EVERY_S, Capture, Moment, capturing, wait_for_turn
 from calibration.console.desk import Action, Desk
 from calibration.fit_check import STAGES, PressFinder, fit_advice, judge_fit, stage_prompts, wired_layout, write_layout
-from controld.errors import InputError
+from controld.errors import Failure, InputError
 
 VIEW = "fit"
+FORGOTTEN_AFTER_S = 600.0
 
 
 def view(desk: Desk) -> dict[str, object]:
-    fits = desk.fits if desk.work.view == VIEW else []
-    wired = [fits[place.input] for place in wired_layout(desk.config).sensors] if fits else []
-    return {
-        "fits": [{**fit._asdict(), "usable": fit.is_usable()} for fit in fits],
-        "advice": fit_advice(wired) if fits else [],
-    }
+    held, fits, advice = _measured(desk), [], []
+    if len(held) == len(STAGES):
+        (off,), (on,), contractions = held
+        fits = judge_fit(off, on, contractions)
+        advice = fit_advice([fits[place.input] for place in wired_layout(desk.config).sensors])
+    marks = [{**fit._asdict(), "usable": fit.is_usable()} for fit in fits]
+    return {"steps_done": len(held), "fits": marks, "advice": advice}
 
 
 class Start(Action):
+    afresh: bool = True
+
     def run(self, desk: Desk) -> None:
         wired_layout(desk.config)
         desk.work.require_idle()
-        desk.stage, desk.fits = "", []
+        desk.stage, desk.measured = "", {} if self.afresh else desk.measured
         desk.work.start(VIEW, lambda: _check(desk))
 
 
@@ -42,29 +47,34 @@ class Confirm(Action):
     inputs: frozenset[int]
 
     def run(self, desk: Desk) -> None:
-        if desk.work.view != VIEW or not desk.fits:
+        if desk.work.view != VIEW or len(_measured(desk)) < len(STAGES):
             raise InputError("There is no finished fit check to confirm. Start it again.")
         write_layout(desk.config, desk.store.wearer(), self.inputs)
         desk.work.close()
+        desk.measured = {}
+
+
+def _measured(desk: Desk) -> list[list[np.ndarray]]:
+    wearer = desk.store.wearer()
+    return [held for stage in STAGES if (held := desk.measured.get((wearer, stage)))]
 
 
 def _check(desk: Desk) -> None:
     wait_for_turn(desk.config)
     with capturing(desk.config, None, afresh=False) as capture:
         capture.needs_tissue = False
-        held: list[np.ndarray] = []
-        for stage in STAGES:
+        for stage in list(STAGES)[len(_measured(desk)) :]:
             _wait_for(desk, capture, stage)
-            held += _measure(desk, capture, stage)
-        off, on, *contractions = held
-        desk.fits = judge_fit(off, on, contractions)
+            desk.measured[desk.store.wearer(), stage] = _measure(desk, capture, stage)
         desk.work.revision += 1
         _wait_for(desk, capture, "confirm")
 
 
 def _wait_for(desk: Desk, capture: Capture, stage: str) -> None:
-    finder, pressed = PressFinder(), None
+    finder, pressed, since = PressFinder(), None, time.monotonic()
     while desk.stage != stage:
+        if time.monotonic() - since > FORGOTTEN_AFTER_S:
+            raise Failure("The fit check was left waiting, so the hand is no longer paused. Carry on when ready.")
         sample = capture.samples["fsr"]
         if (found := finder.see(sample.values, sample.time)) is not None:
             pressed = found

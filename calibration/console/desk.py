@@ -3,11 +3,12 @@
 import contextlib
 from typing import Self
 
+import numpy as np
 from msgspec import Struct
 
 from calibration.console.live import Live
 from calibration.console.work import Work
-from calibration.fit_check import Fit, checked_layout, wired_layout
+from calibration.fit_check import checked_layout, wired_layout
 from calibration.flow import active_profile
 from controld.actions import ACTIONS
 from controld.config import Config
@@ -22,8 +23,8 @@ class Desk:
         self.live = Live(config, self.work)
         self.stage = ""
         """The step of the fit check that the clinician has asked for, until it is done."""
-        self.fits: list[Fit] = []
-        """From the fit check under way, by board input."""
+        self.measured: dict[tuple[str, str], list[np.ndarray]] = {}
+        """The fit check's holds so far, by wearer and step. A tablet may sleep while the socket goes on."""
 
     def __enter__(self) -> Self:
         self.live.start()

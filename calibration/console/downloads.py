@@ -12,7 +12,7 @@ from starlette.responses import Response, StreamingResponse
 from calibration.console.calibrating import numbered_calibration, summary
 from calibration.console.desk import Desk
 from calibration.console.outcomes import results_csv
-from calibration.fit_check import checked_layout, layout_path, wired_layout
+from calibration.fit_check import checked_layout, layout_path
 from calibration.flow import Calibration
 from controld.errors import InputError
 from controld.history import stored_profile
@@ -51,7 +51,7 @@ def download(desk: Desk, kind: str, number: int) -> Response:
     if kind == "results":
         return _file("test-results.csv", results_csv(desk))
     if kind == "report":
-        return _written(f"{name}.html", lambda path: _report(desk, numbered_calibration(desk, number), path))
+        return _written(f"{name}.html", lambda path: _report(numbered_calibration(desk, number), path))
     if kind == "table":
         return _written(f"{name}.csv", lambda path: _table(numbered_calibration(desk, number), path))
     folders = {
@@ -64,16 +64,13 @@ def download(desk: Desk, kind: str, number: int) -> Response:
     raise InputError("There is no such file. Choose one from the page.")
 
 
-def _report(desk: Desk, calibration: Calibration, path: Path) -> None:
+def _report(calibration: Calibration, path: Path) -> None:
     # matplotlib takes seconds to load on a board.
     from calibration.report.calibration import write_calibration_report
 
     if not (verdict := calibration.verdict()):
         raise InputError("This calibration was not finished, so it has no report. Carry on with it first.")
-    fsr, profile = desk.config.fsr, calibration.profile()
-    layout = wired_layout(desk.config) if fsr and "fsr" in profile.sources else None
-    named = layout and set(profile.sources["fsr"].channels) <= set(layout.names())
-    write_calibration_report(path, profile, verdict, layout if named else None)
+    write_calibration_report(path, calibration.profile(), verdict, calibration.layout())
 
 
 def _table(calibration: Calibration, path: Path) -> None:

@@ -4,7 +4,6 @@ The token is the first part of every path. A cookie would also be sent to every 
 """
 
 import secrets
-from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -37,7 +36,7 @@ class Guard:
 
     def _choose(self, request: HTTPConnection) -> ASGIApp:
         path, origin, is_http = request.scope["path"], request.headers.get("origin"), request.scope["type"] == "http"
-        if origin is None or urlsplit(origin).netloc == request.headers.get("host"):
+        if origin is None or origin.partition("://")[2] == request.headers.get("host"):
             if self._is_token(path[1:].partition("/")[0]):
                 return self._app
             if is_http and path == "/" and self._is_token(request.query_params.get("token", "")):

@@ -5,7 +5,7 @@ import io
 
 from calibration.capture import wait_for_turn
 from calibration.console.desk import Action, Desk
-from calibration.outcomes.results import AnyRules, FollowUpRules, history
+from calibration.outcomes.results import FIGURES, AnyRules, FollowUpRules, history
 from calibration.outcomes.running import run_follow_up, run_test
 from controld.recordings.cells import spreadsheet_text
 
@@ -13,7 +13,7 @@ VIEW = "tests"
 
 
 def view(desk: Desk) -> dict[str, object]:
-    return {"results": history(desk.store, desk.store.wearer())[::-1]}
+    return {"results": history(desk.store, desk.store.wearer())[::-1], "words": FIGURES}
 
 
 def results_csv(desk: Desk) -> bytes:

@@ -10,10 +10,11 @@ from controld.sources.source import Source
 from drivers.sensor import Sample
 
 MOST_SPOKES = 12
+LEAST_REACH = 5.0  # standard deviations, so that noise is never magnified to look like a grip
 
 
 class Pattern:
-    """On each spoke rest is 0, and the grip that departs furthest from it is 1 or -1."""
+    """On each spoke rest is 0, and the grip that departs furthest from it is at most 1 or -1."""
 
     def __init__(self, profile: Profile, name: str, source: Source, lda: Lda) -> None:
         self.source, self._source = name, source
@@ -21,7 +22,9 @@ class Pattern:
         rest = means[source.rest or 0]
         offsets = np.where(counts[:, None] > 0, means - rest, 0)
         reach = np.maximum(np.abs(offsets).max(axis=0), 1e-12)
-        telling = np.argsort(np.sqrt(covariance.diagonal()) / reach)[:MOST_SPOKES]
+        deviations = np.sqrt(covariance.diagonal())
+        telling = np.argsort(deviations / reach)[:MOST_SPOKES]
+        reach = np.maximum(reach, LEAST_REACH * deviations)
         spokes = sorted(telling.tolist(), key=lda.used.__getitem__)
         self._columns, self._rest, self._reach = [lda.used[it] for it in spokes], rest[spokes], reach[spokes]
         self.names = [profile.sources[name].channels[it] if name == "fsr" else "" for it in self._columns]

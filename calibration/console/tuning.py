@@ -21,9 +21,9 @@ def view(desk: Desk) -> dict[str, object]:
 def delays_ms(tuning: Tuning, rate_hz: float) -> dict[str, int]:
     """From a clean change of signal to the command, by the controller's own rules. The hand's motors add theirs."""
     intent, found, period_s = Intent(), dict[str, int](), 1 / rate_hz
-    intent.see("rest", 0.0, tuning.vote)
+    intent.see("rest", 0.0, tuning.vote, is_evidence=True)
     for sample in itertools.count(1):
-        step_s = intent.see("open", sample * period_s, tuning.vote)
+        step_s = intent.see("open", sample * period_s, tuning.vote, is_evidence=True)
         moves = intent.wins_vote(tuning.vote)
         share = intent.ramp("open" if moves else "", step_s, tuning.ramp_ms / 1000)
         reached = {"stop": True, "start": moves, "full": moves and share > 0.999}

@@ -48,13 +48,17 @@ class Work:
         if self._thread:
             self._thread.join(UNWATCHED_S)
 
-    def show(self, needs_page: bool = True, **progress: object) -> None:
-        """For the job. Raises BrokenOff once it has been stopped, or nobody sees the cues."""
+    def report(self, **progress: object) -> None:
+        """For the job. Raises BrokenOff once it has been stopped."""
         if self._stopping.is_set():
             raise BrokenOff
-        if needs_page and (not self.pages or time.monotonic() - self.seen_at > UNWATCHED_S):
-            raise Failure("This stopped because the page was closed or out of sight. The profile is unchanged.")
         self.progress = progress
+
+    def show(self, **progress: object) -> None:
+        """The same, for what somebody must see."""
+        self.report(**progress)
+        if not self.pages or time.monotonic() - self.seen_at > UNWATCHED_S:
+            raise Failure("This stopped because the page was closed or out of sight. The profile is unchanged.")
 
     def show_moment(self, moment: Moment, **more: object) -> None:
         prompt = moment.prompt

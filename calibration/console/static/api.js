@@ -44,7 +44,7 @@ export function asker(path, use, refused) {
 }
 
 export function download(text, kind, number = 0) {
-  return el("a.button", { href: `files/${kind}/${number}`, download: "" }, text);
+  return el("a.button", { href: `files/${kind}/${number}`, download: "", onclick: () => toast("Preparing the file. It will be among the browser's downloads.") }, text);
 }
 
 /** Asks for a frame only when the browser is about to paint, so a hidden or stalled page asks for none. */

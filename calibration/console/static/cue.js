@@ -56,14 +56,14 @@ export function announcer(node, heading, lead) {
 /** `actions` maps labels to what they drive. `node.show(progress)` follows a job's prompts. */
 export function cueStage(actions = new Map()) {
   const [hand, heading, lead, next, left] = [movingHand(300, "The grip to make"), el("h1"), el("p.lead"), el("div.next"), bar()];
-  const node = el("section.card.cue", hand, el("div.stack", el("div.row.spread", el("div", { ariaLive: "polite" }, heading, lead), next), left));
+  const node = el("section.card.cue", hand, el("div.stack", el("div.row", el("div", { ariaLive: "polite" }, heading, lead), next), left));
   const announce = announcer(node, heading, lead);
   node.show = ({ prompt, left_s: leftS }) => {
     left.set(prompt ? leftS / prompt.seconds : 0);
     if (!announce(prompt)) return;
     const { phase, label } = prompt ?? {};
     hand.show(["move", "hold"].includes(phase) ? poseOf(label, actions.get(label)) : poseOf("rest"));
-    fill(next, phase === "ready" && label !== "rest" && picture(label, actions.get(label), 110));
+    fill(next, phase === "ready" && label !== "rest" && picture(label, actions.get(label), 130));
   };
   return node;
 }

@@ -27,9 +27,20 @@ export function write(node, text) {
 export const card = (title, ...children) => el("section.card", title && el("h2", title), children);
 export const field = (title, input) => el("label.field", el("span", title), input);
 export const title = (text, about) => el("div", el("h1", text), about && el("p.soft", about));
-export const button = (text, onclick, kind = "") => el(`button.${kind}`, { type: "button", onclick }, text);
 export const link = (text, href, kind = "") => el(`a.button.${kind}`, { href }, text);
 export const number = (value, min, max, step = 1) => el("input", { type: "number", min, max, step, value, required: true });
+
+/** It is dimmed, and takes no second press, until what it started has been answered. */
+export function button(text, pressed, kind = "") {
+  const node = el(`button.${kind}`, { type: "button" }, text);
+  node.onclick = async () => {
+    if (node.ariaBusy === "true") return;
+    node.ariaBusy = true;
+    await pressed();
+    node.ariaBusy = false;
+  };
+  return node;
+}
 
 export function select(options, chosen) {
   return el("select", options.map(([value, text]) => el("option", { value, selected: value === chosen }, text)));

@@ -29,11 +29,11 @@ export function useSide(side) {
   mirrored = side === "left";
 }
 
-export function drawHand(node, size, { palm, digits, turn }, colours = OWN) {
+export function drawHand(node, size, { palm, digits, turn, left = mirrored }, colours = OWN) {
   const pen = node.paint();
   const scale = size / SPAN_MM;
   pen.translate(size / 2, WRIST_MM * scale);
-  pen.scale(mirrored ? -scale : scale, -scale);
+  pen.scale(left ? -scale : scale, -scale);
   const [cos, sin] = [Math.cos(VIEW - turn), Math.sin(VIEW - turn)];
   const seen = ([x, y, z]) => [x * cos - z * sin, y, x * sin + z * cos];
   const edge = Math.max(3, 2.2 / scale);
@@ -53,7 +53,6 @@ export function drawHand(node, size, { palm, digits, turn }, colours = OWN) {
     });
   });
   for (const part of parts.sort((a, b) => a.depth - b.depth)) part.draw();
-  return pen;
 }
 
 /** A hand that glides to each pose that `show` is given. */

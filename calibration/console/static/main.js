@@ -50,7 +50,7 @@ async function refresh() {
 }
 
 function show(name, state) {
-  useSide(state.fitting?.side);
+  useSide(state.current?.side || state.fitting?.side);
   const { nodes, draw } = VIEWS.get(name).render(state);
   const trouble = state.trouble?.[0] === name && el("p.note.bad", { role: "alert" }, state.trouble[1]);
   if (shown?.name !== name || shown.working !== state.working) scrollTo(0, 0);

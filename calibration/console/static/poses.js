@@ -77,5 +77,5 @@ export function leapSkeleton(values) {
     const joint = tip.map((value, axis) => value - 34 * pointing[axis]);
     return [base, joint, blend(joint, tip, 0.55), tip];
   });
-  return { palm: model.palm, digits, turn: -side * Math.atan2(normal[0], -normal[1]) };
+  return { palm: model.palm, digits, left: side < 0, turn: -side * Math.atan2(normal[0], -normal[1]) };
 }

@@ -76,7 +76,7 @@ function ultrasound() {
     trace(pen, [[0, height - 2], [width, height - 2]], "#d7dfe3", 2);
     trace(pen, points.map(([time, value]) => [width * (1 - (now - time) / TRACE_MS), height - 3 - ((height - 8) * value) / top]), "#0b6b75", 3);
   };
-  return { node: card("Ultrasound", el("div.beside", scan, el("div", plot, about))), draw };
+  return { node: card("Ultrasound", el("div.row.scanner", scan, el("div", plot, about))), draw };
 }
 
 function leap() {

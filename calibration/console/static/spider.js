@@ -2,7 +2,7 @@
 
 import { canvas, el, legend, swatch, trace } from "./dom.js";
 
-export const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#6d3bc7", "#56b4e9", "#8c564b"];
+const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#6d3bc7", "#56b4e9", "#8c564b"];
 const [SIZE, REST, REACH] = [290, 70, 46];
 
 export function spider({ names, stored }) {

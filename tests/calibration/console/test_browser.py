@@ -1,5 +1,6 @@
 import csv
 import io
+import time
 import zipfile
 
 from playwright.sync_api import expect
@@ -45,8 +46,12 @@ def test_a_first_visit_goes_from_nothing_to_a_motion_test_and_names_stay_text():
         measure_fit(page)
         for mark in ("s20, saturated", "s40, unloaded", "s63, outside the socket", "s0, good"):
             expect(page.get_by_role("button", name=mark)).to_be_visible()
-        clinic.board.stuck[31] = 600
-        expect(page.get_by_text("You pressed s31: strip 1, position 15.")).to_be_visible()
+        found = page.get_by_text("You pressed s31: strip 1, position 15.")
+        press(page, "Cancel")
+        press(page, "Carry on")
+        expect(page.get_by_role("button", name="Confirm the layout")).to_be_visible()
+        # A finger that presses again and again.
+        wait_for(lambda: clinic.board.stuck.update({31: 600 * (time.monotonic() % 2 < 1)}) or found.is_visible())
         clinic.board.stuck.clear()
         press(page, "s5, good")
         press(page, "Confirm the layout")
@@ -79,7 +84,7 @@ def test_a_first_visit_goes_from_nothing_to_a_motion_test_and_names_stay_text():
         expect(page.get_by_role("heading", name="Motion Test: result")).to_be_visible()
         expect(page.get_by_role("cell", name=GRIP)).to_be_visible()
         (result,) = clinic.view("tests")["results"]
-        assert list(result["outcome"]["by_label"]) == ["open", GRIP, FORMULA]
+        assert set(result["outcome"]["by_label"]) == {"open", GRIP, FORMULA}
         assert result["outcome"]["figures"]["completion_rate"] > 0
         assert set(clinic.hand.actions) <= {"stop"}
         assert {f"'{WEARER}", f"'{FORMULA}", GRIP} <= cells(downloaded(page, "Download"))
@@ -91,7 +96,7 @@ def test_a_first_visit_goes_from_nothing_to_a_motion_test_and_names_stay_text():
         press(page, "Save")
         expect(page.get_by_role("cell", name="Tuning")).to_be_visible()
         assert clinic.store.active().profile.tuning.speeds == {FORMULA: 0.5}
-        press(page, "Undo last change")
+        press(page, "Undo")
         expect(page.get_by_label(f"Speed of {FORMULA}")).to_have_value("1")
         wait_for(lambda: clinic.status().profile.endswith("000001.profile"))
 

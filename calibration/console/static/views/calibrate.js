@@ -50,11 +50,11 @@ function result({ current, verdict, may_install: mayInstall, worn_accuracy: worn
   }, "primary");
   accept.disabled = !mayInstall;
   const redo = (label) => el("div.row", el("button", { ariaLabel: `Redo ${label}`, onclick: () => act("calibrate/redo", { label }) }, "Redo"));
-  const rows = verdict.labels.map((label, place) => [
+  const rows = current.labels.filter((label) => verdict.labels.includes(label)).map((label) => [
     gripName(label, actions.get(label)),
     shareBar(verdict.label_accuracy[label]),
     shareBar(verdict.label_response[label]),
-    takenFor(verdict, place),
+    takenFor(verdict, verdict.labels.indexOf(label)),
     redo(label),
   ]);
   const which = select(Array.from({ length: current.repetitions }, (_, place) => [place + 1, `Repetition ${place + 1}`]));
@@ -64,10 +64,11 @@ function result({ current, verdict, may_install: mayInstall, worn_accuracy: worn
     el(`h1.note.${TONES[verdict.result]}`, verdict.headline),
     card(
       "",
+      el("p.soft.small", `Calibration ${current.number}, begun ${when(current.made)}`),
       el(
         "div.figures",
-        figure(percent(verdict.accuracy), "Recognised", `On repetitions it did not learn from.${worn == null ? "" : ` The profile in use had ${percent(worn)}.`}`),
-        figure(percent(verdict.response), "Acted on", "Of the time in a grip, the hand would obey."),
+        figure(percent(verdict.accuracy), "Accuracy", `Recognised, in repetitions it did not learn from.${worn == null ? "" : ` The profile in use had ${percent(worn)}.`}`),
+        figure(percent(verdict.response), "Response", "Of the time in a grip, the hand would obey."),
         figure(percent(verdict.wrong_movement, 1), "Wrong movement", "Of the time, it would do something else."),
       ),
       verdict.advice.length > 0 && el("ul", verdict.advice.map((it) => el("li", it))),
@@ -84,5 +85,6 @@ export function render(state) {
   if (state.current) return { nodes: [title("Calibrate"), unfinished(state)] };
   if (!state.sources.length) return { nodes: title("Calibrate", "No sensor is configured, so there is nothing to calibrate.") };
   const heading = title("Calibrate", "The wearer follows a picture and a sound for each grip.");
-  return { nodes: [heading, planForm(state), state.earlier.length > 0 && addForm(state)] };
+  const followUp = state.fitting && el("p.note", "At a follow-up visit, first run the ", el("a", { href: "#tests" }, "profile check"), ". It shows how well the profile in use still fits.");
+  return { nodes: [heading, followUp, planForm(state), state.earlier.length > 0 && addForm(state)] };
 }

@@ -35,18 +35,24 @@ function pressFinder(map, sensors, line) {
   };
 }
 
-function introduction({ sensors, kept }) {
+function introduction({ sensors, kept, steps_done: stepsDone }) {
   const map = sensorMap(sensors);
   for (const [input, cell] of map.cells) cell.classList.toggle("dropped", Boolean(kept) && !kept.includes(input));
-  const start = button(kept ? "Check the fit again" : "Start the fit check", () => act("fit/start"), kept ? "" : "primary");
-  const about = kept
-    ? el("p.note.good", `The layout is saved: ${kept.length} of ${sensors.length} sensors are kept. The next calibration uses only those.`)
-    : el("p", "Three short measurements: socket off, socket on, and a contraction. The hand is paused throughout.");
-  const buttons = el("div.row", kept && link("Go to Calibrate", "#calibrate", "primary"), start, kept && download("Download the layout", "layout"));
+  const start = button(kept || stepsDone ? "Start again" : "Start the fit check", () => act("fit/start"), kept || stepsDone ? "" : "primary");
+  let about = el("p", "Three short measurements: socket off, socket on, and a contraction. The hand is paused throughout.");
+  let next = null;
+  if (stepsDone) {
+    about = el("p", `A fit check stopped after step ${stepsDone}, and is not confirmed. If the socket is the same, carry on with it.`);
+    next = button("Carry on", () => act("fit/start", { afresh: false }), "primary");
+  } else if (kept) {
+    about = el("p.note.good", `The layout is saved: ${kept.length} of ${sensors.length} sensors are kept. The next calibration uses only those.`);
+    next = link("Go to Calibrate", "#calibrate", "primary");
+  }
+  const buttons = el("div.row", next, start, kept && download("Download the layout", "layout"));
   return { nodes: [card("", about, buttons), card("Force sensors", map)], draw: (frame) => map.shade(frame.fsr) };
 }
 
-function measuring({ sensors }) {
+function measuring({ sensors, steps_done: stepsDone }) {
   const [list, heading, about, done, line] = [el("ol.steps"), el("h2"), el("p"), bar(), el("p.soft", PRESS)];
   const [map, cue] = [sensorMap(sensors), cueStage()];
   const showPress = pressFinder(map, sensors, line);
@@ -56,7 +62,7 @@ function measuring({ sensors }) {
   const draw = ({ progress, fsr }) => {
     map.shade(fsr);
     showPress(progress.pressed);
-    if (stage !== (stage = progress.stage ?? "off") && stage !== "confirm") {
+    if (stage !== (stage = progress.stage ?? Object.keys(STAGES)[stepsDone]) && stage !== "confirm") {
       fill(list, steps(stage));
       [heading.textContent, about.textContent] = STAGES[stage].slice(1);
     }

@@ -10,17 +10,8 @@ const TESTS = {
   motion: ["Motion Test", "How soon and how steadily each movement is recognised."],
   target: ["Target Achievement Control", "Steer the hand to a target and keep it there. Wrong movements must be undone."],
 };
-// The name, how it is written, and whether more is better.
-const FIGURES = {
-  completion_rate: ["Completed", percent, true],
-  selection_s: ["Time to select", seconds, false],
-  completion_s: ["Time to complete", seconds, false],
-  path_efficiency: ["Path efficiency", percent, true],
-  accuracy: ["Recognised", percent, true],
-  response: ["Acted on", percent, true],
-  wrong_movement: ["Wrong movement", (share) => percent(share, 1), false],
-};
-const namesIn = (figures) => Object.keys(FIGURES).filter((name) => name in figures);
+const LESS_IS_BETTER = ["selection_s", "completion_s", "wrong_movement"];
+const written = (name, value) => (name.endsWith("_s") ? seconds(value) : percent(value, name === "wrong_movement" ? 1 : 0));
 
 // Tells a test that has just given a result, which then goes at the top, from one that was stopped.
 let resultsBefore = null;
@@ -57,25 +48,24 @@ function choices({ actions, movements }) {
 }
 
 function change(name, amount) {
-  const [, show, moreIsBetter] = FIGURES[name];
   if (amount == null) return "";
-  if (show(Math.abs(amount)) === show(0)) return "No change";
-  const better = amount > 0 === moreIsBetter;
-  const size = show(Math.abs(amount)).replace("%", "points");
-  return el(`span.${better ? "better" : "worse"}`, `${size} ${better ? "better" : "worse"}`);
+  const size = written(name, Math.abs(amount));
+  if (size === written(name, 0)) return "No change";
+  const way = amount < 0 === LESS_IS_BETTER.includes(name) ? "better" : "worse";
+  return el(`span.${way}`, `${size.replace("%", "points")} ${way}`);
 }
 
-function details({ title: name, outcome, changes, compared_with: other }, { results, actions }) {
+function details({ title: name, outcome, changes, compared_with: other }, { results, actions, words }) {
   const before = results.find((it) => it.number === other)?.outcome;
   const labels = Object.entries(outcome.by_label);
-  const columns = namesIn(labels[0]?.[1] ?? {});
-  const rows = labels.map(([label, figures]) => [gripName(label, new Map(actions).get(label)), ...columns.map((it) => FIGURES[it][1](figures[it]))]);
+  const columns = Object.keys(labels[0]?.[1] ?? {});
+  const rows = labels.map(([label, figures]) => [gripName(label, new Map(actions).get(label)), ...columns.map((it) => written(it, figures[it]))]);
   const compared = before ? `Compared with ${when(before.made)}, profile ${before.profile}.` : "There is no earlier test like it to compare with.";
   return [
     el("div", el("h2", `${name}: result`), el("p.soft.small", `${when(outcome.made)}, profile ${outcome.profile}. ${compared}`)),
     outcome.advice && el("p.note", outcome.advice),
-    el("div.figures", namesIn(outcome.figures).map((it) => figure(FIGURES[it][1](outcome.figures[it]), FIGURES[it][0], change(it, changes[it])))),
-    table(["Grip", ...columns.map((it) => FIGURES[it][0])], rows),
+    el("div.figures", Object.entries(outcome.figures).map(([it, value]) => figure(written(it, value), words[it], change(it, changes[it])))),
+    table(["Grip", ...columns.map((it) => words[it])], rows),
   ];
 }
 
@@ -83,11 +73,11 @@ function resultCards(state) {
   const latest = state.results.find((it) => it.outcome);
   const shown = latest && card("", details(latest, state));
   const show = (entry) => fill(shown, details(entry, state)).scrollIntoView({ behavior: "smooth" });
-  const inShort = ({ figures }) => namesIn(figures).map((it) => `${FIGURES[it][0]} ${FIGURES[it][1](figures[it])}`).join(" · ");
+  const inShort = ([name, value]) => value !== null && el("span", `${state.words[name]} `, el("strong", written(name, value)));
   const rows = state.results.map((entry) => [
     el("span.nowrap", when(entry.outcome?.made)),
     entry.title,
-    entry.outcome && el("span.small", inShort(entry.outcome)),
+    entry.outcome && el("div.legend", Object.entries(entry.outcome.figures).map(inShort)),
     entry.outcome && el("div.row", button("Show", () => show(entry))),
   ]);
   const heading = el("div.row.spread", el("h2", "All results"), download("Download", "results"));

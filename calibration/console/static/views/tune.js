@@ -25,15 +25,15 @@ function settings({ number: active, profile: { tuning } }, { actions, history })
   const [speeds, sensitivities] = [tuning.speeds, tuning.sensitivities].map((it) => new Map(Object.entries(it)));
   const timing = { ramp_ms: tuning.ramp_ms, vote: tuning.vote };
   const chosen = () => ({ ...timing, speeds: Object.fromEntries(speeds), sensitivities: Object.fromEntries(sensitivities) });
-  const [delays, hint, decision] = [el("div.stack"), el("span.soft.small"), decisionCard()];
+  const [delays, hint, decision] = [el("div.stack"), el("span", "Changes how the hand responds, without calibrating again."), decisionCard()];
   const ask = asker("tune/delays", (answer) => showDelays(delays, answer), (message) => toast(message, true));
   const save = button("Save", () => act("tune/save", { number: active, tuning: chosen() }, "Saved. The hand obeys once the wearer has relaxed."), "primary");
-  const undo = button("Undo last change", () => act("tune/undo", {}, "The profile before is in use again."));
+  const undo = button("Undo", () => act("tune/undo", {}, "The profile before is in use again."));
   save.disabled = true;
   undo.disabled = !history.some((it) => it.number < active);
   const changed = () => {
     save.disabled = false;
-    write(hint, "Not saved yet");
+    write(hint, "Not saved yet. Save, then let the wearer try it.");
   };
   const each = (values, label, name, range) => slider(`${name} of ${label}`, values.get(label) ?? 1, range, percent, (value) => changed(values.set(label, value)));
   const rows = actions.map(([label, action]) => [
@@ -48,7 +48,7 @@ function settings({ number: active, profile: { tuning } }, { actions, history })
   }));
   ask({ tuning: chosen() });
   const nodes = [
-    el("div.row.spread.pinned", title("Tune", "Changes how the hand responds, without calibrating again."), el("div.row", hint, undo, save)),
+    el("div.row.spread.pinned", title("Tune", hint), el("div.row", undo, save)),
     card(
       "",
       table(["Grip", "Speed", "Sensitivity"], rows),
@@ -79,7 +79,7 @@ function historyCard({ history }) {
     percent(profile?.accuracy),
     profile && el("div.row", active ? el("span.pill.good", "In use") : use(number), download("Download", "profile", number)),
   ]);
-  return card("Profile history", table(["No.", "Made", "By", "Socket", "Recognised", ""], rows));
+  return card("Profile history", table(["No.", "Made", "By", "Socket", "Accuracy", ""], rows));
 }
 
 export function render(state) {
