@@ -1,0 +1,84 @@
+"""The commands at ten times the usual size or more, on synthetic input."""
+
+import itertools
+import tempfile
+import time
+from pathlib import Path
+
+from controld.config import RecordingSettings
+from controld.recordings.keeping import MB, next_segment
+from controld.recordings.segments import segments_of
+from controld.storage import make_folder
+from tests.benchmarks import Row
+from tests.benchmarks._commands import calibration_rows, easy_profile, replay_rows, touch_up_row
+from tests.benchmarks._costs import command_row, compile_as_installed, paced_row
+from tests.benchmarks._sped_up import record
+from tests.rig import Rig
+from tests.ultrasound import Forearm, film, write_labels
+
+LONG = True
+HOUR_S = 3600
+STORED_HOURS, READ_HOURS = 7 * 24, 24
+DATASETS = 36  # of 100 s each
+
+
+def rows():
+    compile_as_installed()
+    for part in (many_channels, hour_of_ultrasound, week_of_recordings):
+        with tempfile.TemporaryDirectory() as folder:
+            yield from part(Path(folder))
+
+
+def many_channels(folder):
+    yield from calibration_rows(folder, 144, 100)
+    yield from replay_rows(folder, 144, 100, 20)
+    yield touch_up_row(folder, 144, 100)
+
+
+def hour_of_ultrasound(folder):
+    """One dataset's video under many names, which is no quicker to read than different ones."""
+    track, profile = Forearm().dataset(), folder / "profile"
+    spans, every = film(folder / "first.avi", track), []
+    for number in range(DATASETS):
+        (folder / f"{number}.avi").hardlink_to(folder / "first.avi")
+        every += [span | {"file": f"{number}.avi", "dataset": number + 1} for span in spans]
+    labels, lasts_s = write_labels(folder / "labels.csv", every), DATASETS * track.time[-1]
+    size = f"{lasts_s / 60:.0f} min of 320 x 240 video ({DATASETS} copies of one dataset)"
+    yield command_row(f"`calibrate`, {size}", "calibrate", labels, "--output", profile)
+    yield paced_row("`replay` of that video", lasts_s, "replay", labels, "--profile", profile)
+    yield command_row("`study sonomyography` of that video", "study", "sonomyography", labels)
+
+
+def week_of_recordings(folder):
+    """One hour's segments are linked again and again, so every read comes from the page cache."""
+    profile = easy_profile()
+    hour, rig = segments_of(record(folder / "hour", profile, HOUR_S)), Rig(profile)
+    _repeat(hour, STORED_HOURS, rig.store.folder(profile.wearer.id) / "recordings")
+    stored = rig.store.segments()
+    stored_mb = sum(path.stat().st_size for path in stored) / MB
+    size = f"{STORED_HOURS} h of 64 channels at 10 Hz stored ({len(stored):,} segments, {stored_mb:,.0f} MB)"
+    with rig.running():
+        rig.relax()
+        config = "--config", rig.config_path
+        yield command_row(f"`status`, with {size}", "status", *config, repeats=5, within_s=0.2)
+        for words in ("flag", "wearer list", "usage"):
+            yield command_row(f"`{words}`, with that store", *words.split(), *config)
+        rig.stop()
+        for cap_mb in (stored_mb, stored_mb / 10):
+            had, start = len(rig.store.segments()), time.perf_counter()
+            next_segment(rig.store, RecordingSettings(cap_mb=cap_mb), profile.wearer.id)
+            took_ms, gone = 1000 * (time.perf_counter() - start), had - len(rig.store.segments())
+            yield Row(
+                f"Making room under a cap of {cap_mb:,.0f} MB, which unlinks {gone:,} of {had:,}", f"{took_ms:.0f} ms"
+            )
+
+    day, lasts_s = _repeat(hour, READ_HOURS, folder / "day"), READ_HOURS * HOUR_S
+    yield paced_row(f"`export` of {READ_HOURS} h of that", lasts_s, "export", day, "--output", folder / "day.csv")
+    yield paced_row(f"`replay --verify` of {READ_HOURS} h of that", lasts_s, "replay", day, "--verify", at_least=1000)
+
+
+def _repeat(segments, times, folder):
+    make_folder(folder)
+    for number, segment in zip(itertools.count(1), segments * times):
+        (folder / f"{number:06}.mcap").hardlink_to(segment)
+    return folder
