@@ -7,8 +7,9 @@ from pathlib import Path
 
 import msgspec
 from mcap.exceptions import McapError
-from mcap.records import Header, Message
-from mcap.stream_reader import StreamReader
+from mcap.opcode import Opcode
+from mcap.records import Chunk, Header, Message
+from mcap.stream_reader import StreamReader, get_chunk_data_stream
 from mcap.writer import IndexType, Writer
 from zstandard import ZstdError
 
@@ -19,6 +20,8 @@ from controld.storage import create, sync_folder
 
 FORMAT, VERSION = "controld", 1
 MAX_RECORD_BYTES = 1 << 29
+_RECORD = struct.Struct("<BQ")  # opcode, length
+_BEFORE_PAYLOAD = struct.calcsize("<HIQQ")  # a message's channel, sequence and two times
 
 decode = codec.decoder(Snapshot | Step).decode
 
@@ -75,8 +78,11 @@ def read_segment(path: Path) -> Iterator[Snapshot | Step]:
             raise InputError(f"{path} is not a recording. Give one that controld made.")
         file.seek(0)
         try:
-            for record in StreamReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES).records:
-                if isinstance(record, Message):
+            reader = StreamReader(file, emit_chunks=True, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES)
+            for record in reader.records:
+                if isinstance(record, Chunk):
+                    yield from _messages(record)
+                elif isinstance(record, Message):
                     yield decode(record.data)
                 elif isinstance(record, Header) and record.profile != f"{FORMAT}.{VERSION}":
                     later = record.profile.startswith(f"{FORMAT}.")
@@ -84,6 +90,18 @@ def read_segment(path: Path) -> Iterator[Snapshot | Step]:
                     raise InputError(f"{path} was recorded by {cause}.")
         except (McapError, ZstdError, ValueError, OverflowError, MemoryError, struct.error, msgspec.DecodeError):
             return
+
+
+def _messages(chunk: Chunk) -> Iterator[Snapshot | Step]:
+    """The library's own loop parses each field of each message, which takes longer than decoding them."""
+    stream, size = get_chunk_data_stream(chunk, validate_crc=True)
+    data, end = stream.read(size), 0
+    while end < size:
+        opcode, length = _RECORD.unpack_from(data, end)
+        start = end + _RECORD.size
+        end = start + length
+        if opcode == Opcode.MESSAGE:
+            yield decode(data[start + _BEFORE_PAYLOAD : end])
 
 
 def read_recording(path: Path) -> Iterator[Snapshot | Step]:
