@@ -19,7 +19,7 @@ Seconds = Annotated[float, Meta(ge=0.1, le=120)]
 
 class Rules(Struct, tag_field="test", frozen=True, kw_only=True, forbid_unknown_fields=True):
     labels: tuple[str, ...] = ()
-    """None at all means every label that moves this hand."""
+    """Empty means every label that moves this hand."""
     repetitions: Annotated[int, Meta(ge=1, le=20)] = 3
     rest_s: Seconds = 2.0
 

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 from msgspec import structs
-from scipy.optimize import linear_sum_assignment
 
 from calibration.touch_up.mixing import class_means
 from controld.decoding.lda import Lda
@@ -82,6 +81,9 @@ class Evidence:
 
     def disobedience(self, rows: np.ndarray, profile: Profile) -> str:
         """Scores cannot show this: a decoder learns grips that were mixed up as readily as the right ones."""
+        # Importing it sooner would keep the wearer waiting for the first cue.
+        from scipy.optimize import linear_sum_assignment
+
         new, decoder = self.statistics(rows), self.lda.build(None)
         seen = np.flatnonzero(new.counts[0])
         labels, actions = np.array(profile.labels)[seen], np.array(profile.actions)[seen]

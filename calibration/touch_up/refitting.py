@@ -27,7 +27,8 @@ from controld.sources.ultrasound import UltrasoundModel
 
 ORIGIN = "touch-up"
 LEAST_ACCURACY = 0.6
-KEPT_ACCURACY = 0.75  # of the profile's own, for a wearer who was hard to read even in the clinic
+VITAL = {"rest": 0.85, "open": 0.6}  # their least accuracy, since the hand must stay still and must let go
+USUAL_ACCURACY = 0.8  # less is asked of a wearer who was harder to read than this even in the clinic
 
 Figures = dict[str, float | None]
 Rows = Mapping[str, np.ndarray]
@@ -205,6 +206,13 @@ def _shortfall(before: Score, after: Score, profile: Profile) -> str:
     accuracy = after.accuracy() or 0.0
     if accuracy < (before.accuracy() or 0.0) or worth(after) < worth(before):
         return "The profile did better without it."
-    if accuracy < min(LEAST_ACCURACY, KEPT_ACCURACY * (profile.accuracy or 1.0)):
-        return f"Its accuracy was only {accuracy:.0%}. Seat the socket again, and make each grip the same each time."
+    leniency = min((profile.accuracy or 1.0) / USUAL_ACCURACY, 1.0)
+    scores = [("Its accuracy", accuracy, LEAST_ACCURACY)]
+    for label, action in zip(profile.labels, profile.actions, strict=True):
+        # Labels that share an action may be taken for each other with no harm.
+        if action in VITAL and profile.actions.count(action) == 1 and (own := after.accuracy(label)) is not None:
+            scores.append((f"Its accuracy for {label}", own, VITAL[action]))
+    for name, score, least in scores:
+        if score < leniency * least:
+            return f"{name} was only {score:.0%}. Seat the socket again, and make each grip the same each time."
     return ""

@@ -4,9 +4,11 @@ import itertools
 import time
 
 import numpy as np
+from msgspec import structs
 
 from calibration.fitting.options import Options
 from calibration.touch_up.refitting import touch_up
+from controld.actions import actions_for
 from controld.messages import Decision, Step, Tick
 from controld.processes.meter import Counter
 from controld.usage import Tally
@@ -42,6 +44,8 @@ def rows():
 
 
 def _disobedience(profile, track, after):
+    # As labelled, two of the five would stop the hand, and mixing those up does no harm.
+    profile = structs.replace(profile, actions=actions_for(profile.labels, {"lower": "pronate", "raise": "supinate"}))
     first, second = (track.take(track.repetition == it) for it in np.unique(track.repetition)[:2])
     grips = [label for label in profile.labels if label != "rest"]
     mistakes = {

@@ -104,6 +104,15 @@ def test_one_that_scores_worse_on_unseen_rows_is_discarded(profile, track):
     assert "better without it" in result.message
 
 
+def test_one_that_would_move_the_hand_at_rest_is_discarded_however_bad_the_old_profile(profile, track):
+    new = rounds(track, 6, 7)
+    # Late in one hold of rest, the wearer grips.
+    new.values[np.flatnonzero(new.label == "rest")[-4:]] = new.values[new.label == "power"][-4:]
+    result = touch_up(profile, {"fsr": drifted(new)})
+    assert result.profile is None
+    assert "accuracy for rest" in result.message
+
+
 def test_a_dead_sensor_is_not_learnt_as_normal(profile, track):
     new, later = drifted(rounds(track, 6, 7)), drifted(rounds(track, 8, 12))
     new.values[:, 5] = later.values[:, 5] = 1023

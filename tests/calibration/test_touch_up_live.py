@@ -2,6 +2,7 @@
 
 import itertools
 from collections import deque
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -47,7 +48,7 @@ class Wearer:
         return [it for it in self.rig.board.signals if it in ("done", "failed")]
 
     def request(self, times):
-        """Returns the sound that answers. On a busy machine a gap in the frames may cancel a series."""
+        """Returns the sound that answers."""
         heard = len(self.verdicts())
         self.press(times)
         return wait_for(lambda: self.verdicts()[heard:], "an answer", 180)[0]
@@ -94,6 +95,21 @@ def test_the_release_button_breaks_a_touch_up_off_and_a_miscount_starts_nothing(
         assert len(rig.store.history("default")) == 1
         wearer.stop_copying()
         rig.relax()
+
+
+def test_ten_presses_with_a_hesitation_after_the_sixth_are_no_touch_up(profile):
+    wearer = Wearer(profile)
+    with wearer.rig.running() as rig:
+        rig.relax()
+        wearer.press(6)
+        wearer.button.extend([False] * 10)
+        assert wearer.request(4) == "failed"
+        recorder = rig.children()[-1]
+        wait_for(lambda: not Path(f"/proc/{recorder}/task/{recorder}/children").read_text(), "the touch-up to end")
+        rig.relax()
+        assert len(rig.store.history("default")) == 1
+        assert "key" not in rig.hand.actions
+        assert "Traceback" not in rig.log_path.read_text()
 
 
 def test_the_command_never_moves_a_hand_that_holds_something_or_is_not_worn(profile):
