@@ -32,14 +32,21 @@ def paper_errors(track):
     return errors
 
 
-def step_ms(track, **options):
-    """From a frame to a command, of which window to label is the larger part. The median and the 99th percentile."""
-    controller, times = table_controller(leap_profile(track, **options), {"leap": track}), []
-    for sample in track.samples():
+def median_ms(job, samples):
+    times = []
+    for sample in samples:
         start = time.perf_counter()
-        controller.step(sample, sample.time)
+        job(sample)
         times.append(time.perf_counter() - start)
-    return 1000 * np.percentile(times, [50, 99])
+    return 1000 * float(np.median(times))
+
+
+def live_ms(track, **options):
+    """From the newest frame to a label, and then to a command, which adds the health check and the hand's rules."""
+    controller = table_controller(leap_profile(track, **options), {"leap": track})
+    source, samples = controller.senses.sources["leap"], list(track.samples())
+    to_label = median_ms(lambda sample: source.decoder.judge(source.features(sample)), samples)
+    return to_label, median_ms(lambda sample: controller.step(sample, sample.time), samples)
 
 
 def driver_share(messages, rate_hz):
@@ -52,11 +59,14 @@ def driver_share(messages, rate_hz):
 
 
 def rows():
-    track = hand_track(PROTOCOLS["gestures"].labels)
-    median, worst = step_ms(track, published=True, select="none")
-    what = "Leap window to label, all 17 functions on four windows, with the controller's step (synthetic hand)"
-    yield Row(what, f"{median:.2f} ms; 99 % within {worst:.2f}", "the paper reports 45-68 ms", "0.5 ms", median <= 0.5)
-    yield Row("Leap frame to command, default decoder (synthetic hand)", f"{step_ms(track)[0]:.2f} ms")
+    track = hand_track(PROTOCOLS["gestures"].labels, repetitions=3)
+    for what, options in (
+        ("all 17 functions on four windows, with preprocessing and vote", {"published": True, "select": "none"}),
+        ("default decoder", {}),
+    ):
+        to_label, to_command = live_ms(track, **options)
+        ours = f"{to_label:.2f} ms ({to_command:.2f} ms to a command)"
+        yield Row(f"Leap window to label, {what} (synthetic hand)", ours, "", "0.5 ms", to_label <= 0.5)
     if not (folder := datasets()):
         return
     messages = gzip.decompress((folder / "leap/frames/three-claps.jsonl.gz").read_bytes()).decode().splitlines()
