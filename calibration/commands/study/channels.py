@@ -6,8 +6,7 @@ import click
 
 from calibration.selection import METHODS
 from calibration.selection.options import channel_limits, channel_options
-from controld.cli import inputs_argument, json_option, print_json, report_option
-from controld.errors import InputError
+from controld.cli import inputs_argument, json_option, listed_names, print_json, report_option
 
 
 @click.command()
@@ -51,9 +50,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Find the few force sensors that matter in a dense socket."""
-    names = list(dict.fromkeys(name.strip().lower() for name in methods.split(",")))
-    if unknown := [name for name in names if name not in METHODS]:
-        raise InputError(f"There is no selection method named {unknown[0]!r}. Choose from {', '.join(METHODS)}.")
+    names = listed_names(methods, METHODS, "method")
 
     from calibration.report.terminal import print_sections
     from calibration.selection.boruta import PUBLISHED

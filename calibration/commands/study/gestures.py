@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from controld.cli import inputs_argument, json_option, print_json, report_option
-from controld.errors import InputError
+from controld.cli import inputs_argument, json_option, listed_names, print_json, report_option
 
 _THRESHOLD = click.FloatRange(0, 1)
 
@@ -57,7 +56,8 @@ def command(
     from controld.recordings.inputs import load_source
 
     check_outputs([report], inputs)
-    rankers, models = _names(methods, RANKERS, "ranker"), _names(classifiers, CLASSIFIERS, "classifier")
+    rankers = RANKERS if methods is None else tuple(listed_names(methods, RANKERS, "ranker"))
+    models = CLASSIFIERS if classifiers is None else tuple(listed_names(classifiers, CLASSIFIERS, "classifier"))
     given = {name: value for name, value in thresholds.items() if value is not None}
     trials = cut_trials(load_source(inputs, "leap"))
     plan = Plan(
@@ -79,10 +79,3 @@ def command(
         presenting.show(study)
     if report:
         presenting.report(study, report)
-
-
-def _names(text: str | None, known: tuple[str, ...], kind: str) -> tuple[str, ...]:
-    names = known if text is None else tuple(dict.fromkeys(name.strip().casefold() for name in text.split(",")))
-    if unknown := [name for name in names if name not in known]:
-        raise InputError(f"This study has no {kind} named {unknown[0]!r}. Choose from {', '.join(known)}.")
-    return names

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from controld.cli import inputs_argument, json_option, print_json, report_option
-from controld.errors import InputError
+from controld.cli import inputs_argument, json_option, listed_names, print_json, report_option
 
 METHODS = ("correlation", "lda")
 
@@ -44,9 +43,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Measure how well motions can be told apart by ultrasound, and whether practice helps."""
-    names = list(dict.fromkeys(name.strip().casefold() for name in methods.split(",")))
-    if unknown := [name for name in names if name not in METHODS]:
-        raise InputError(f"This study has no method named {unknown[0]!r}. Choose from {', '.join(METHODS)}.")
+    names = listed_names(methods, METHODS, "method")
 
     from calibration.studies.sonomyography.report import show, write
     from calibration.studies.sonomyography.study import Options, run_study
