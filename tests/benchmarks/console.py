@@ -13,7 +13,8 @@ from controld.messages import Step
 from drivers.sensor import Sample
 from drivers.twins import leap, ultrasound
 from tests.benchmarks import Row
-from tests.calibration.console.clinic import Clinic, browsing
+from tests.calibration.console.browser import browsing
+from tests.calibration.console.clinic import Clinic
 from tests.rig import easy_samples, profile_of, synthetic_track
 
 MEASURED_S = 8

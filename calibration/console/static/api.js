@@ -39,12 +39,23 @@ export function asker(path, use, refused) {
   let latest = 0;
   return (body) => {
     const mine = ++latest;
-    call(path, body).then((answer) => mine === latest && use(answer), (error) => mine === latest && refused(error.message));
+    call(path, body).then(
+      (answer) => mine === latest && use(answer),
+      (error) => mine === latest && refused(error.message),
+    );
   };
 }
 
 export function download(text, kind, number = 0) {
-  return el("a.button", { href: `files/${kind}/${number}`, download: "", onclick: () => toast("Preparing the file. It will be among the browser's downloads.") }, text);
+  return el(
+    "a.button",
+    {
+      href: `files/${kind}/${number}`,
+      download: "",
+      onclick: () => toast("Preparing the file. It will be among the browser's downloads."),
+    },
+    text,
+  );
 }
 
 /** Asks for a frame only when the browser is about to paint, so a hidden or stalled page asks for none. */

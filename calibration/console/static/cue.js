@@ -55,8 +55,18 @@ export function announcer(node, heading, lead) {
 
 /** `actions` maps labels to what they drive. `node.show(progress)` follows a job's prompts. */
 export function cueStage(actions = new Map()) {
-  const [hand, heading, lead, next, left] = [movingHand(300, "The grip to make"), el("h1"), el("p.lead"), el("div.next"), bar()];
-  const node = el("section.card.cue", hand, el("div.stack", el("div.row", el("div", { ariaLive: "polite" }, heading, lead), next), left));
+  const [hand, heading, lead, next, left] = [
+    movingHand(300, "The grip to make"),
+    el("h1"),
+    el("p.lead"),
+    el("div.next"),
+    bar(),
+  ];
+  const node = el(
+    "section.card.cue",
+    hand,
+    el("div.stack", el("div.row", el("div", { ariaLive: "polite" }, heading, lead), next), left),
+  );
   const announce = announcer(node, heading, lead);
   node.show = ({ prompt, left_s: leftS }) => {
     left.set(prompt ? leftS / prompt.seconds : 0);

@@ -28,7 +28,8 @@ export const card = (title, ...children) => el("section.card", title && el("h2",
 export const field = (title, input) => el("label.field", el("span", title), input);
 export const title = (text, about) => el("div", el("h1", text), about && el("p.soft", about));
 export const link = (text, href, kind = "") => el(`a.button.${kind}`, { href }, text);
-export const number = (value, min, max, step = 1) => el("input", { type: "number", min, max, step, value, required: true });
+export const number = (value, min, max, step = 1) =>
+  el("input", { type: "number", min, max, step, value, required: true });
 
 /** It is dimmed, and takes no second press, until what it started has been answered. */
 export function button(text, pressed, kind = "") {
@@ -43,24 +44,45 @@ export function button(text, pressed, kind = "") {
 }
 
 export function select(options, chosen) {
-  return el("select", options.map(([value, text]) => el("option", { value, selected: value === chosen }, text)));
+  return el(
+    "select",
+    options.map(([value, text]) => el("option", { value, selected: value === chosen }, text)),
+  );
 }
 
 export function table(header, rows) {
-  const cells = (tag, row) => el("tr", row.map((cell) => el(tag, cell)));
-  return el("div.wide", el("table", el("thead", cells("th", header)), el("tbody", rows.map((row) => cells("td", row)))));
+  const cells = (tag, row) =>
+    el(
+      "tr",
+      row.map((cell) => el(tag, cell)),
+    );
+  return el(
+    "div.wide",
+    el(
+      "table",
+      el("thead", cells("th", header)),
+      el(
+        "tbody",
+        rows.map((row) => cells("td", row)),
+      ),
+    ),
+  );
 }
 
 export function bar(share = 0) {
   const node = el("div.bar", el("div"));
-  node.set = (value) => (node.firstChild.style.width = `${100 * Math.min(Math.max(value, 0), 1)}%`);
+  node.set = (value) => (node.firstChild.style.translate = `${100 * Math.min(Math.max(value, 0), 1) - 100}%`);
   node.set(share);
   return node;
 }
 
 export const shareBar = (share) => el("div.share", el("span", percent(share)), bar(share));
 export const figure = (value, name, about) => el("div", el("strong", value), name, about && el("small", about));
-export const legend = (entries) => el("div.legend", entries.map(([swatch, text]) => el("span", swatch, text)));
+export const legend = (entries) =>
+  el(
+    "div.legend",
+    entries.map(([swatch, text]) => el("span", swatch, text)),
+  );
 
 export function swatch(colour) {
   const node = el("i");
@@ -94,7 +116,11 @@ export function trace(pen, points, colour, width, closed = false) {
 /** Resolves to whether the dialog was confirmed. Unlike window.confirm, it does not stop the frames. */
 export function dialog(heading, confirm, ...children) {
   const box = el("dialog");
-  const buttons = el("div.row", el("button.primary", confirm), button("Cancel", () => box.close()));
+  const buttons = el(
+    "div.row",
+    el("button.primary", confirm),
+    button("Cancel", () => box.close()),
+  );
   const onsubmit = (event) => {
     event.preventDefault();
     box.close("yes");

@@ -7,19 +7,25 @@ const VIEW = (42 * Math.PI) / 180;
 const [SPAN_MM, WRIST_MM] = [258, 206];
 const WIDTHS_MM = [[27, 21, 19], ...Array(4).fill([19, 17.5, 16])];
 const EASING_MS = 70;
-const SYNONYMS = new Map([["open hand", "open"], ["fist", "power"], ["relax", "rest"]]);
-const HOW_TO = new Map(Object.entries({
-  open: "Spread the fingers",
-  power: "Make a fist",
-  tripod: "Thumb to the first two fingers",
-  point: "Point with the index finger",
-  key: "Thumb on the side of the index finger",
-  pinch: "Thumb to the index fingertip",
-  pronate: "Turn the palm down",
-  supinate: "Turn the palm up",
-  "wave in": "Bend the wrist towards the palm",
-  "wave out": "Bend the wrist back",
-}));
+const SYNONYMS = new Map([
+  ["open hand", "open"],
+  ["fist", "power"],
+  ["relax", "rest"],
+]);
+const HOW_TO = new Map(
+  Object.entries({
+    open: "Spread the fingers",
+    power: "Make a fist",
+    tripod: "Thumb to the first two fingers",
+    point: "Point with the index finger",
+    key: "Thumb on the side of the index finger",
+    pinch: "Thumb to the index fingertip",
+    pronate: "Turn the palm down",
+    supinate: "Turn the palm up",
+    "wave in": "Bend the wrist towards the palm",
+    "wave out": "Bend the wrist back",
+  }),
+);
 const OWN = { edge: "#24505a", skin: "#d5e9ec", tip: "#8fc7cd", cuff: "#3f6f79" };
 export const TARGET = { edge: "#8a5a00", skin: "#fdeec9", tip: "#f2c668", cuff: "#b98420" };
 
@@ -43,7 +49,17 @@ export function drawHand(node, size, { palm, digits, turn, left = mirrored }, co
     pen.fillStyle = colour;
     if (closed) pen.fill();
   };
-  limb([[-15, -12], [15, -12], [17, -38], [-17, -38]], 16, colours.cuff, true);
+  limb(
+    [
+      [-15, -12],
+      [15, -12],
+      [17, -38],
+      [-17, -38],
+    ],
+    16,
+    colours.cuff,
+    true,
+  );
   const parts = [{ depth: 0, draw: () => limb(palm.map(seen), 24, colours.skin, true) }];
   digits.forEach((joints, digit) => {
     WIDTHS_MM[digit].forEach((width, bone) => {

@@ -21,7 +21,9 @@ const STATES = {
   recalibrate: ["Needs recalibrating", "bad"],
 };
 
-const [nav, main, pill, wearerButton, lost] = ["nav", "main", "#state", "#wearer", "#lost"].map((it) => document.querySelector(it));
+const [nav, main, pill, wearerButton, lost] = ["nav", "main", "#state", "#wearer", "#lost"].map((it) =>
+  document.querySelector(it),
+);
 let shown = null;
 let frame = null;
 let loading = false;
@@ -72,9 +74,15 @@ function keepAwake(needed) {
 }
 
 async function chooseWearer({ wearer, wearers }) {
-  const known = select([...new Set([wearer, ...wearers])].map((it) => [it, it]), wearer);
+  const known = select(
+    [...new Set([wearer, ...wearers])].map((it) => [it, it]),
+    wearer,
+  );
   const fresh = el("input", { maxLength: 40, placeholder: "such as w017", autocapitalize: "off" });
-  const about = el("p.soft", "Each wearer has their own profiles and results. For a new one, the hand stays stopped until you calibrate.");
+  const about = el(
+    "p.soft",
+    "Each wearer has their own profiles and results. For a new one, the hand stays stopped until you calibrate.",
+  );
   const fields = [field("Someone seen before", known), field("Or a new wearer: a code, never a name", fresh)];
   if (await dialog("Who is wearing the socket?", "Use this wearer", about, fields)) {
     act("wearer", { wearer: fresh.value.trim() || known.value });
@@ -97,7 +105,10 @@ function onFrame(latest) {
   if (frame.working === shown?.working) shown.draw?.(frame);
 }
 
-fill(nav, [...VIEWS].map(([name, view]) => el("a", { href: `#${name}` }, view.NAME)));
+fill(
+  nav,
+  [...VIEWS].map(([name, view]) => el("a", { href: `#${name}` }, view.NAME)),
+);
 addEventListener("hashchange", refresh);
 refresh();
 follow(onFrame, () => {

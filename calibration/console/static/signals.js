@@ -5,6 +5,7 @@ import { drawHand } from "./hand.js";
 import { leapSkeleton } from "./poses.js";
 
 const TRACE_MS = 10000;
+const LEAST_SHADE = 0.03;
 const SILENT = "Nothing is coming from this sensor.";
 
 /** A cell for each sensor, by strip and position. `cells` maps each board input to its node. */
@@ -15,16 +16,25 @@ export function sensorMap(sensors, tag = "div") {
   node.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
   node.cells = new Map();
   for (const sensor of sensors) {
-    const cell = el(`${tag}.sensor`, { title: placeOf(sensor) }, sensor.name.length <= 5 ? sensor.name : sensor.position);
+    const cell = el(
+      `${tag}.sensor`,
+      { title: placeOf(sensor) },
+      sensor.name.length <= 5 ? sensor.name : sensor.position,
+    );
     cell.style.gridArea = `${strips.indexOf(sensor.strip) + 1} / ${sensor.position + 1}`;
     node.cells.set(sensor.input, cell);
     node.append(cell);
   }
+  const shaded = new Map();
   let fullScale = 1023;
   node.shade = (counts) => {
     while (counts && Math.max(...counts) > fullScale) fullScale = 2 * fullScale + 1;
     for (const [input, cell] of node.cells) {
-      cell.style.background = counts ? `hsl(186 50% ${97 - Math.round((49 * counts[input]) / fullScale)}%)` : "";
+      // Noise alone changes no shade, which spares a tablet most of the painting.
+      const share = counts ? counts[input] / fullScale : -1;
+      if (Math.abs(share - (shaded.get(input) ?? -1)) < LEAST_SHADE) continue;
+      shaded.set(input, share);
+      cell.style.background = counts ? `hsl(186 50% ${97 - 49 * share}%)` : "";
     }
   };
   return node;
@@ -34,7 +44,11 @@ export const placeOf = (sensor) => `${sensor.name}: strip ${sensor.strip}, posit
 
 function forceSensors({ sensors, kept }) {
   const map = sensorMap(sensors);
-  const key = [[el("i.load"), "light to firm pressure"], [el("i.sensor.used"), "in use"], [el("i.sensor.failed"), "failed"]];
+  const key = [
+    [el("i.load"), "light to firm pressure"],
+    [el("i.sensor.used"), "in use"],
+    [el("i.sensor.failed"), "failed"],
+  ];
   if (kept?.length < sensors.length) key.push([el("i.sensor.dropped"), "left out by the fit check"]);
   const silent = el("p.soft");
   const draw = ({ fsr, status }) => {
@@ -73,8 +87,21 @@ function ultrasound() {
     points = [...points.filter(([time]) => now - time < TRACE_MS), [now, picture.trace]];
     const top = Math.max(0.2, ...points.map(([, value]) => value));
     const pen = plot.paint();
-    trace(pen, [[0, height - 2], [width, height - 2]], "#d7dfe3", 2);
-    trace(pen, points.map(([time, value]) => [width * (1 - (now - time) / TRACE_MS), height - 3 - ((height - 8) * value) / top]), "#0b6b75", 3);
+    trace(
+      pen,
+      [
+        [0, height - 2],
+        [width, height - 2],
+      ],
+      "#d7dfe3",
+      2,
+    );
+    trace(
+      pen,
+      points.map(([time, value]) => [width * (1 - (now - time) / TRACE_MS), height - 3 - ((height - 8) * value) / top]),
+      "#0b6b75",
+      3,
+    );
   };
   return { node: card("Ultrasound", el("div.row.scanner", scan, el("div", plot, about))), draw };
 }
@@ -86,7 +113,10 @@ function leap() {
   const about = el("p.soft.small.centred");
   const draw = ({ leap: values }) => {
     const inView = values?.some(Boolean);
-    write(about, inView ? "The hand above the Leap." : values ? "No hand in view. Hold it about 20 cm above the Leap." : SILENT);
+    write(
+      about,
+      inView ? "The hand above the Leap." : values ? "No hand in view. Hold it about 20 cm above the Leap." : SILENT,
+    );
     if (inView) drawHand(hand, size, leapSkeleton(values));
     else hand.paint();
   };

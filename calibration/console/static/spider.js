@@ -11,7 +11,8 @@ export function spider({ names, stored }) {
     const angle = (2 * Math.PI * spoke) / names.length;
     return [SIZE / 2 + radius * Math.sin(angle), SIZE / 2 - radius * Math.cos(angle)];
   };
-  const shape = (values) => values.map((value, spoke) => point(spoke, REST + REACH * Math.min(Math.max(value, -1.45), 1.45)));
+  const shape = (values) =>
+    values.map((value, spoke) => point(spoke, REST + REACH * Math.min(Math.max(value, -1.45), 1.45)));
   let next = 0;
   const grips = stored.map(([label, values]) => {
     const colour = values.some(Boolean) ? COLOURS[next++ % COLOURS.length] : "#93a3ab";

@@ -16,17 +16,8 @@ from playwright.sync_api import expect
 
 from controld.storage import make_folder
 from controld.usage import Tally, note_touch_up, usage_folder
-from tests.calibration.console.clinic import (
-    LAPTOP,
-    TABLET,
-    Clinic,
-    browsing,
-    go,
-    ill_fitting,
-    measure_fit,
-    plan_quickly,
-    press,
-)
+from tests.calibration.console.browser import LAPTOP, TABLET, browsing, go, measure_fit, plan_quickly, press
+from tests.calibration.console.clinic import Clinic, ill_fitting
 from tests.support import wait_for
 
 IN_GUIDE = ("live", "fit-check", "plan", "cue", "verdict", "tune", "target", "tests", "usage")
@@ -34,7 +25,8 @@ IN_GUIDE = ("live", "fit-check", "plan", "cue", "verdict", "tune", "target", "te
 
 def for_guide(page, name):
     if name in IN_GUIDE:
-        picture = Image.open(io.BytesIO(page.screenshot(full_page=True, style="#toast { display: none }")))
+        page.locator("#toast").evaluate("toast => toast.hidden = true")
+        picture = Image.open(io.BytesIO(page.screenshot(full_page=True)))
         picture = picture.crop((0, 0, picture.width, min(picture.height, 1150))).convert("RGB")
         path = Path(__file__).parents[3] / f"docs/images/console-{name}.png"
         path.parent.mkdir(exist_ok=True)

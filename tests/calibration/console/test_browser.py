@@ -7,18 +7,9 @@ from playwright.sync_api import expect
 
 from controld.recordings.inputs import load
 from drivers.twins import leap, ultrasound
-from tests.calibration.console.clinic import (
-    OUTSIDE,
-    SATURATED,
-    TABLET,
-    Clinic,
-    browsing,
-    go,
-    ill_fitting,
-    measure_fit,
-    plan_quickly,
-    press,
-)
+from tests.calibration.console.browser import TABLET, browsing, go, measure_fit, plan_quickly, press
+from tests.calibration.console.clinic import OUTSIDE, SATURATED, Clinic, ill_fitting
+from tests.rig import easy_samples
 from tests.support import wait_for
 
 WEARER, GRIP, FORMULA = "=1+1<script>alert(1)</script>", "<script>alert(2)</script>", "=1+1"
@@ -115,6 +106,22 @@ def test_a_first_visit_goes_from_nothing_to_a_motion_test_and_names_stay_text():
             go(page, name)
             assert page.locator("script").count() == 1
             assert page.evaluate("document.documentElement.scrollWidth") <= TABLET["width"]
+
+
+def test_a_follow_up_scores_the_old_profile_and_is_compared_with_the_last(easy_profile):
+    with Clinic(easy_profile, {"fsr": easy_samples}).running() as clinic, browsing(clinic) as page:
+        go(page, "Tests")
+        rules = {"labels": ["key"], "repetitions": 1, "rest_s": 0.5}
+        clinic.post("tests/start", rules=rules | {"test": "target", "limit_s": 120})
+        expect(page.get_by_text("Move into the band")).to_be_visible()
+        press(page, "Stop")
+        assert clinic.finish("tests")["results"] == []
+
+        for obedient, said in ((True, "The profile still fits."), (False, "points worse")):
+            clinic.obedient, clinic.intent = obedient, "rest"
+            clinic.post("tests/start", rules=rules | {"test": "follow-up", "hold_s": 1.5})
+            expect(page.get_by_text(said).first).to_be_visible()
+        expect(page.get_by_text("The profile no longer fits.")).to_be_visible()
 
 
 def test_live_shows_every_sensor_and_says_what_is_wrong(easy_profile):

@@ -1,6 +1,21 @@
 import { act, download } from "../api.js";
 import { chime, cueStage } from "../cue.js";
-import { bar, button, card, dialog, el, field, figure, percent, select, shareBar, table, title, when, write } from "../dom.js";
+import {
+  bar,
+  button,
+  card,
+  dialog,
+  el,
+  field,
+  figure,
+  percent,
+  select,
+  shareBar,
+  table,
+  title,
+  when,
+  write,
+} from "../dom.js";
 import { gripName } from "../hand.js";
 import { signals } from "../signals.js";
 import { addForm, planForm } from "./plan.js";
@@ -8,12 +23,17 @@ import { addForm, planForm } from "./plan.js";
 export const NAME = "Calibrate";
 const TONES = { good: "good", fair: "warn", failed: "bad" };
 
-const actionsOf = (calibration) => new Map(calibration?.labels.map((label, place) => [label, calibration.actions[place]]));
+const actionsOf = (calibration) =>
+  new Map(calibration?.labels.map((label, place) => [label, calibration.actions[place]]));
 
 /** Cued holds under way. */
 export function recording(state, actions) {
   const [cue, sensors, done, where] = [cueStage(actions), signals(state), bar(), el("span")];
-  const fitting = el("section.card", { hidden: true }, title("Recording finished", "The wearer can relax. Checking how well the grips can be told apart."));
+  const fitting = el(
+    "section.card",
+    { hidden: true },
+    title("Recording finished", "The wearer can relax. Checking how well the grips can be told apart."),
+  );
   const draw = (frame) => {
     const { phase, prompt, repetitions } = frame.progress;
     if (phase === "fitting" && fitting.hidden) chime("done");
@@ -23,7 +43,20 @@ export function recording(state, actions) {
     done.set(frame.progress.done ?? 0);
     sensors.draw(frame);
   };
-  return { nodes: [cue, fitting, el("div.row", where, done, button("Stop", () => act("stop"))), sensors.nodes], draw };
+  return {
+    nodes: [
+      cue,
+      fitting,
+      el(
+        "div.row",
+        where,
+        done,
+        button("Stop", () => act("stop")),
+      ),
+      sensors.nodes,
+    ],
+    draw,
+  };
 }
 
 async function discard() {
@@ -32,34 +65,67 @@ async function discard() {
 }
 
 function unfinished({ current }) {
-  const about = el("p", `The calibration begun ${when(current.made)} is not finished. What was recorded is kept, and the profile is unchanged.`);
+  const about = el(
+    "p",
+    `The calibration begun ${when(current.made)} is not finished. What was recorded is kept, and the profile is unchanged.`,
+  );
   const hint = el("p.soft", "If the socket has stayed on since, carry on from where it stopped.");
-  return card("", about, hint, el("div.row", button("Carry on", () => act("calibrate/carry-on"), "primary"), button("Discard", discard)));
+  return card(
+    "",
+    about,
+    hint,
+    el(
+      "div.row",
+      button("Carry on", () => act("calibrate/carry-on"), "primary"),
+      button("Discard", discard),
+    ),
+  );
 }
 
 function takenFor({ labels, confusion }, place) {
   const total = confusion[place].reduce((sum, it) => sum + it, 0);
-  const others = labels.map((label, other) => [label, confusion[place][other] / total]).filter(([, share], other) => other !== place && share >= 0.01);
-  return others.sort((a, b) => b[1] - a[1]).slice(0, 2).map(([label, share]) => `${label} ${percent(share)}`).join(", ");
+  const others = labels
+    .map((label, other) => [label, confusion[place][other] / total])
+    .filter(([, share], other) => other !== place && share >= 0.01);
+  return others
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, 2)
+    .map(([label, share]) => `${label} ${percent(share)}`)
+    .join(", ");
 }
 
 function result({ current, verdict, may_install: mayInstall, worn_accuracy: worn }) {
   const actions = actionsOf(current);
-  const accept = button("Accept", async () => {
-    if (await act("calibrate/accept", {}, "The profile is in use. The hand obeys once the wearer has relaxed.")) location.hash = "live";
-  }, "primary");
+  const accept = button(
+    "Accept",
+    async () => {
+      if (await act("calibrate/accept", {}, "The profile is in use. The hand obeys once the wearer has relaxed."))
+        location.hash = "live";
+    },
+    "primary",
+  );
   accept.disabled = !mayInstall;
-  const redo = (label) => el("div.row", el("button", { ariaLabel: `Redo ${label}`, onclick: () => act("calibrate/redo", { label }) }, "Redo"));
-  const rows = current.labels.filter((label) => verdict.labels.includes(label)).map((label) => [
-    gripName(label, actions.get(label)),
-    shareBar(verdict.label_accuracy[label]),
-    shareBar(verdict.label_response[label]),
-    takenFor(verdict, verdict.labels.indexOf(label)),
-    redo(label),
-  ]);
-  const which = select(Array.from({ length: current.repetitions }, (_, place) => [place + 1, `Repetition ${place + 1}`]));
+  const redo = (label) =>
+    el(
+      "div.row",
+      el("button", { ariaLabel: `Redo ${label}`, onclick: () => act("calibrate/redo", { label }) }, "Redo"),
+    );
+  const rows = current.labels
+    .filter((label) => verdict.labels.includes(label))
+    .map((label) => [
+      gripName(label, actions.get(label)),
+      shareBar(verdict.label_accuracy[label]),
+      shareBar(verdict.label_response[label]),
+      takenFor(verdict, verdict.labels.indexOf(label)),
+      redo(label),
+    ]);
+  const which = select(
+    Array.from({ length: current.repetitions }, (_, place) => [place + 1, `Repetition ${place + 1}`]),
+  );
   const what = select([["", "Every grip"], ...current.labels.map((it) => [it, it])]);
-  const again = button("Record it again", () => act("calibrate/redo", { repetition: Number(which.value), label: what.value || null }));
+  const again = button("Record it again", () =>
+    act("calibrate/redo", { repetition: Number(which.value), label: what.value || null }),
+  );
   return [
     el(`h1.note.${TONES[verdict.result]}`, verdict.headline),
     card(
@@ -67,12 +133,31 @@ function result({ current, verdict, may_install: mayInstall, worn_accuracy: worn
       el("p.soft.small", `Calibration ${current.number}, begun ${when(current.made)}`),
       el(
         "div.figures",
-        figure(percent(verdict.accuracy), "Accuracy", `Recognised, in repetitions it did not learn from.${worn == null ? "" : ` The profile in use had ${percent(worn)}.`}`),
+        figure(
+          percent(verdict.accuracy),
+          "Accuracy",
+          `Recognised, in repetitions it did not learn from.${worn == null ? "" : ` The profile in use had ${percent(worn)}.`}`,
+        ),
         figure(percent(verdict.response), "Response", "Of the time in a grip, the hand would obey."),
         figure(percent(verdict.wrong_movement, 1), "Wrong movement", "Of the time, it would do something else."),
       ),
-      verdict.advice.length > 0 && el("ul", verdict.advice.map((it) => el("li", it))),
-      el("div.row", accept, button("Discard", discard), download("Report", "report", current.number), el("span.soft.small", mayInstall ? "Nothing changes until you accept." : "This one cannot be worn. Redo the weak grips, or discard it.")),
+      verdict.advice.length > 0 &&
+        el(
+          "ul",
+          verdict.advice.map((it) => el("li", it)),
+        ),
+      el(
+        "div.row",
+        accept,
+        button("Discard", discard),
+        download("Report", "report", current.number),
+        el(
+          "span.soft.small",
+          mayInstall
+            ? "Nothing changes until you accept."
+            : "This one cannot be worn. Redo the weak grips, or discard it.",
+        ),
+      ),
     ),
     card("", table(["Grip", "Recognised", "Acted on", "Taken for", ""], rows)),
     card("Redo one repetition", el("div.row.fields", field("Which", which), field("Of", what), again)),
@@ -83,8 +168,16 @@ export function render(state) {
   if (state.working) return recording(state, actionsOf(state.current ?? state.earlier[0]));
   if (state.verdict) return { nodes: result(state) };
   if (state.current) return { nodes: [title("Calibrate"), unfinished(state)] };
-  if (!state.sources.length) return { nodes: title("Calibrate", "No sensor is configured, so there is nothing to calibrate.") };
+  if (!state.sources.length)
+    return { nodes: title("Calibrate", "No sensor is configured, so there is nothing to calibrate.") };
   const heading = title("Calibrate", "The wearer follows a picture and a sound for each grip.");
-  const followUp = state.fitting && el("p.note", "At a follow-up visit, first run the ", el("a", { href: "#tests" }, "profile check"), ". It shows how well the profile in use still fits.");
+  const followUp =
+    state.fitting &&
+    el(
+      "p.note",
+      "At a follow-up visit, first run the ",
+      el("a", { href: "#tests" }, "profile check"),
+      ". It shows how well the profile in use still fits.",
+    );
   return { nodes: [heading, followUp, planForm(state), state.earlier.length > 0 && addForm(state)] };
 }

@@ -17,12 +17,23 @@ export function render({ calibrations, incidents, everyday_mb: everydayMb, sourc
       recorded && [hasTable && download("Table", "table", number), download("Recording", "calibration", number)],
     ),
   ]);
-  const incidentRows = incidents.map(({ number, note }) => [number, note, el("div.row", download("Recording", "incident", number))]);
+  const incidentRows = incidents.map(({ number, note }) => [
+    number,
+    note,
+    el("div.row", download("Recording", "incident", number)),
+  ]);
   const listed = (header, rows) => (rows.length ? table(header, rows) : el("p.soft", "None yet."));
-  const everyday = el("div.row.spread", `${everydayMb.toFixed(1)} MB. The oldest make way for new ones.`, download("Recordings", "everyday"));
+  const everyday = el(
+    "div.row.spread",
+    `${everydayMb.toFixed(1)} MB. The oldest make way for new ones.`,
+    download("Recordings", "everyday"),
+  );
   return {
     nodes: [
-      title("Files", "This wearer's reports and recordings. They are health data, so store them as you would a patient's notes."),
+      title(
+        "Files",
+        "This wearer's reports and recordings. They are health data, so store them as you would a patient's notes.",
+      ),
       card("Calibrations", listed(["No.", "Made", "Outcome", "Accuracy", ""], calibrationRows)),
       card("Incidents", listed(["No.", "Note", ""], incidentRows)),
       card("Everyday recordings", everydayMb ? everyday : el("p.soft", "None yet.")),

@@ -19,7 +19,8 @@ const MARKS = {
 const PRESS = "Press a sensor with a finger to find it on the map.";
 
 function steps(current) {
-  const step = ([stage, [name]], place) => el("li.pill", { ariaCurrent: stage === current ? "step" : null }, `${place + 1}  ${name}`);
+  const step = ([stage, [name]], place) =>
+    el("li.pill", { ariaCurrent: stage === current ? "step" : null }, `${place + 1}  ${name}`);
   return Object.entries(STAGES).map(step);
 }
 
@@ -31,21 +32,41 @@ function pressFinder(map, sensors, line) {
     last = pressed;
     for (const [input, cell] of map.cells) cell.classList.toggle("pressed", input === pressed);
     const sensor = sensors.find((it) => it.input === pressed);
-    write(line, pressed === null ? PRESS : sensor ? `You pressed ${placeOf(sensor)}.` : `You pressed input ${pressed}, which the layout does not list.`);
+    write(
+      line,
+      pressed === null
+        ? PRESS
+        : sensor
+          ? `You pressed ${placeOf(sensor)}.`
+          : `You pressed input ${pressed}, which the layout does not list.`,
+    );
   };
 }
 
 function introduction({ sensors, kept, steps_done: stepsDone }) {
   const map = sensorMap(sensors);
   for (const [input, cell] of map.cells) cell.classList.toggle("dropped", Boolean(kept) && !kept.includes(input));
-  const start = button(kept || stepsDone ? "Start again" : "Start the fit check", () => act("fit/start"), kept || stepsDone ? "" : "primary");
-  let about = el("p", "Three short measurements: socket off, socket on, and a contraction. The hand is paused throughout.");
+  const start = button(
+    kept || stepsDone ? "Start again" : "Start the fit check",
+    () => act("fit/start"),
+    kept || stepsDone ? "" : "primary",
+  );
+  let about = el(
+    "p",
+    "Three short measurements: socket off, socket on, and a contraction. The hand is paused throughout.",
+  );
   let next = null;
   if (stepsDone) {
-    about = el("p", `A fit check stopped after step ${stepsDone}, and is not confirmed. If the socket is the same, carry on with it.`);
+    about = el(
+      "p",
+      `A fit check stopped after step ${stepsDone}, and is not confirmed. If the socket is the same, carry on with it.`,
+    );
     next = button("Carry on", () => act("fit/start", { afresh: false }), "primary");
   } else if (kept) {
-    about = el("p.note.good", `The layout is saved: ${kept.length} of ${sensors.length} sensors are kept. The next calibration uses only those.`);
+    about = el(
+      "p.note.good",
+      `The layout is saved: ${kept.length} of ${sensors.length} sensors are kept. The next calibration uses only those.`,
+    );
     next = link("Go to Calibrate", "#calibrate", "primary");
   }
   const buttons = el("div.row", next, start, kept && download("Download the layout", "layout"));
@@ -58,7 +79,17 @@ function measuring({ sensors, steps_done: stepsDone }) {
   const showPress = pressFinder(map, sensors, line);
   let stage = null;
   const measure = button("Measure", () => act("fit/measure", { stage }), "primary");
-  const step = card("", heading, about, el("div.row", measure, button("Cancel", () => act("stop")), done));
+  const step = card(
+    "",
+    heading,
+    about,
+    el(
+      "div.row",
+      measure,
+      button("Cancel", () => act("stop")),
+      done,
+    ),
+  );
   const draw = ({ progress, fsr }) => {
     map.shade(fsr);
     showPress(progress.pressed);
@@ -94,18 +125,36 @@ function confirming({ sensors, fits, advice }) {
     cell.prepend(el("b", MARKS[mark][0]));
     cell.onclick = () => {
       if (!kept.delete(sensor.input)) kept.add(sensor.input);
-      write(line, `${placeOf(sensor)}. Load ${percent(off)} off, ${percent(on)} on, ${percent(contracted)} contracted.`);
+      write(
+        line,
+        `${placeOf(sensor)}. Load ${percent(off)} off, ${percent(on)} on, ${percent(contracted)} contracted.`,
+      );
       paint();
     };
   }
   paint();
   const marked = (mark) => sensors.filter((it) => fits[it.input].mark === mark).length;
-  const key = legend(Object.entries(MARKS).map(([mark, [sign, name]]) => [el(`i.sensor.${mark}`, sign), `${marked(mark)} ${name}`]));
+  const key = legend(
+    Object.entries(MARKS).map(([mark, [sign, name]]) => [el(`i.sensor.${mark}`, sign), `${marked(mark)} ${name}`]),
+  );
   const showPress = pressFinder(map, sensors, line);
   const nodes = [
     el("ol.steps", steps("confirm")),
     card("", el("p", "Crossed-out sensors will be left out. Tap a sensor to change that."), map, key, line),
-    card("", advice.length > 0 && el("ul", advice.map((it) => el("li", it))), el("div.row", confirm, button("Cancel", () => act("stop")), total)),
+    card(
+      "",
+      advice.length > 0 &&
+        el(
+          "ul",
+          advice.map((it) => el("li", it)),
+        ),
+      el(
+        "div.row",
+        confirm,
+        button("Cancel", () => act("stop")),
+        total,
+      ),
+    ),
   ];
   return { nodes, draw: ({ progress }) => showPress(progress.pressed) };
 }

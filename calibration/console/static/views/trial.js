@@ -23,7 +23,13 @@ function gauge(low, high) {
 export function trialStage(test) {
   const steering = test === "target";
   const [goal, hand] = [movingHand(250, "The goal", TARGET), movingHand(250, "The virtual hand")];
-  const [heading, lead, last, where, hint] = [el("h1"), el("p.lead"), el("span.pill"), el("span"), el("p.soft", { hidden: true })];
+  const [heading, lead, last, where, hint] = [
+    el("h1"),
+    el("p.lead"),
+    el("span.pill"),
+    el("span"),
+    el("p.soft", { hidden: true }),
+  ];
   const [fingers, wrist, earned, done] = [gauge("Open", "Closed"), gauge("Palm down", "Palm up"), bar(), bar()];
   const stage = el(
     "section.card.trial",
@@ -47,7 +53,10 @@ export function trialStage(test) {
     hand.show(poseFrom(now));
     earned.set(trial.earned);
     done.set((trial.trial - 1) / trial.trials);
-    write(where, `Trial ${trial.trial} of ${trial.trials}${phase === "go" ? `, ${Math.ceil(trial.left_s)} s left` : ""}`);
+    write(
+      where,
+      `Trial ${trial.trial} of ${trial.trials}${phase === "go" ? `, ${Math.ceil(trial.left_s)} s left` : ""}`,
+    );
     if (!target) return;
     [fingers.hidden, wrist.hidden] = [false, !target.turn && !now.turn];
     fingers.set(now.closure, target.closure, rules.tolerance);
@@ -56,5 +65,16 @@ export function trialStage(test) {
     write(hint, `The hand is in ${now.grip}. Open it, then try again.`);
   };
   where.style.minWidth = "12rem";
-  return { nodes: [stage, el("div.row", where, done, button("Stop", () => act("stop")))], draw };
+  return {
+    nodes: [
+      stage,
+      el(
+        "div.row",
+        where,
+        done,
+        button("Stop", () => act("stop")),
+      ),
+    ],
+    draw,
+  };
 }

@@ -7,7 +7,10 @@ export const NAME = "Tune";
 const COMFORTABLE_MS = 125;
 
 function slider(name, value, [min, max, step], show, set) {
-  const [input, output] = [el("input", { type: "range", min, max, step, value, ariaLabel: name }), el("output", show(value))];
+  const [input, output] = [
+    el("input", { type: "range", min, max, step, value, ariaLabel: name }),
+    el("output", show(value)),
+  ];
   input.oninput = () => {
     write(output, show(input.valueAsNumber));
     set(input.valueAsNumber);
@@ -16,18 +19,48 @@ function slider(name, value, [min, max, step], show, set) {
 }
 
 function showDelays(node, { start, full, release, stop }) {
-  const times = [[start, "To start moving"], [full, "To full speed"], [release, "To let go of an object"], [stop, "To stop"]];
-  const slow = start > COMFORTABLE_MS && el("p.note.warn", `Most wearers do best when the hand starts within ${COMFORTABLE_MS} ms.`);
-  fill(node, el("div.figures", times.map(([ms, name]) => figure(`${ms}\u00a0ms`, name))), slow);
+  const times = [
+    [start, "To start moving"],
+    [full, "To full speed"],
+    [release, "To let go of an object"],
+    [stop, "To stop"],
+  ];
+  const slow =
+    start > COMFORTABLE_MS &&
+    el("p.note.warn", `Most wearers do best when the hand starts within ${COMFORTABLE_MS} ms.`);
+  fill(
+    node,
+    el(
+      "div.figures",
+      times.map(([ms, name]) => figure(`${ms}\u00a0ms`, name)),
+    ),
+    slow,
+  );
 }
 
 function settings({ number: active, profile: { tuning } }, { actions, history }) {
   const [speeds, sensitivities] = [tuning.speeds, tuning.sensitivities].map((it) => new Map(Object.entries(it)));
   const timing = { ramp_ms: tuning.ramp_ms, vote: tuning.vote };
-  const chosen = () => ({ ...timing, speeds: Object.fromEntries(speeds), sensitivities: Object.fromEntries(sensitivities) });
-  const [delays, hint, decision] = [el("div.stack"), el("span", "Changes how the hand responds, without calibrating again."), decisionCard()];
-  const ask = asker("tune/delays", (answer) => showDelays(delays, answer), (message) => toast(message, true));
-  const save = button("Save", () => act("tune/save", { number: active, tuning: chosen() }, "Saved. The hand obeys once the wearer has relaxed."), "primary");
+  const chosen = () => ({
+    ...timing,
+    speeds: Object.fromEntries(speeds),
+    sensitivities: Object.fromEntries(sensitivities),
+  });
+  const [delays, hint, decision] = [
+    el("div.stack"),
+    el("span", "Changes how the hand responds, without calibrating again."),
+    decisionCard(),
+  ];
+  const ask = asker(
+    "tune/delays",
+    (answer) => showDelays(delays, answer),
+    (message) => toast(message, true),
+  );
+  const save = button(
+    "Save",
+    () => act("tune/save", { number: active, tuning: chosen() }, "Saved. The hand obeys once the wearer has relaxed."),
+    "primary",
+  );
   const undo = button("Undo", () => act("tune/undo", {}, "The profile before is in use again."));
   save.disabled = true;
   undo.disabled = !history.some((it) => it.number < active);
@@ -35,17 +68,22 @@ function settings({ number: active, profile: { tuning } }, { actions, history })
     save.disabled = false;
     write(hint, "Not saved yet. Save, then let the wearer try it.");
   };
-  const each = (values, label, name, range) => slider(`${name} of ${label}`, values.get(label) ?? 1, range, percent, (value) => changed(values.set(label, value)));
+  const each = (values, label, name, range) =>
+    slider(`${name} of ${label}`, values.get(label) ?? 1, range, percent, (value) => changed(values.set(label, value)));
   const rows = actions.map(([label, action]) => [
     gripName(label, action),
     !["rest", "stop"].includes(action) && each(speeds, label, "Speed", [0.1, 2, 0.05]),
     each(sensitivities, label, "Sensitivity", [0.5, 2, 0.05]),
   ]);
-  const timed = (name, key, range, show) => field(name, slider(name, timing[key], range, show, (value) => {
-    timing[key] = value;
-    changed();
-    ask({ tuning: chosen() });
-  }));
+  const timed = (name, key, range, show) =>
+    field(
+      name,
+      slider(name, timing[key], range, show, (value) => {
+        timing[key] = value;
+        changed();
+        ask({ tuning: chosen() });
+      }),
+    );
   ask({ tuning: chosen() });
   const nodes = [
     el("div.row.spread.pinned", title("Tune", hint), el("div.row", undo, save)),
@@ -77,13 +115,18 @@ function historyCard({ history }) {
     capital(profile?.origin ?? "damaged"),
     [profile?.wearer.side, profile?.wearer.socket].filter(Boolean).join(", "),
     percent(profile?.accuracy),
-    profile && el("div.row", active ? el("span.pill.good", "In use") : use(number), download("Download", "profile", number)),
+    profile &&
+      el("div.row", active ? el("span.pill.good", "In use") : use(number), download("Download", "profile", number)),
   ]);
   return card("Profile history", table(["No.", "Made", "By", "Socket", "Accuracy", ""], rows));
 }
 
 export function render(state) {
-  const none = card("", el("p", "There is no profile to tune yet."), el("div.row", link("Go to Calibrate", "#calibrate", "primary")));
+  const none = card(
+    "",
+    el("p", "There is no profile to tune yet."),
+    el("div.row", link("Go to Calibrate", "#calibrate", "primary")),
+  );
   const active = state.history.find((it) => it.active);
   const { nodes, draw } = active ? settings(active, state) : { nodes: [title("Tune"), none] };
   return { nodes: [nodes, state.history.length > 0 && historyCard(state)], draw };
