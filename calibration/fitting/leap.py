@@ -16,6 +16,7 @@ SHRINKAGE = 0.03
 VARIANCE_FLOOR = 0.02**2  # a millimetre, or a degree
 INNER_FOLDS = 5
 CLEAR_GAIN = 0.015  # in held-out accuracy, for more features to be taken
+KEPT_SEPARATION = 0.5
 HELD_S = 1.5
 
 
@@ -60,6 +61,9 @@ def fit(track: Track, labels: list[str], actions: list[str], options: Options) -
     checks = features[late], codes[late], folds[late]
     # Fewer features let the arm turn freely and let go sooner. Without a rest there is nothing to let go to.
     candidates = [lda_on(size) for size in ([ALL] if rest is None else [SHAPE, POSE] if held else [SHAPE, POSE, ALL])]
+    # Two gestures that differ only at the wrist can look different in shape by chance, if repetitions are few.
+    if rest is not None and _closest(candidates[0]) < KEPT_SEPARATION * _closest(candidates[1]):
+        del candidates[0]
     accuracies = [_held_out_accuracy(lda, *checks) for lda in candidates]
     lda = next(lda for lda, it in zip(candidates, accuracies, strict=True) if it >= max(accuracies) - CLEAR_GAIN)
     return LeapModel(decoder=lda, gate=fit_lda_gate(lda, *checks, rest), channels=track.channels)
@@ -76,6 +80,13 @@ def _folds(repetitions: np.ndarray) -> np.ndarray:
     """Numbered from 0. If the hand was in view in only one repetition, its rows take turns."""
     places = np.unique(repetitions, return_inverse=True)[1]
     return places % INNER_FOLDS if places.any() else np.arange(len(places)) % 2
+
+
+def _closest(lda: Lda) -> float:
+    """The Mahalanobis distance between the two classes that are most alike."""
+    taught = np.flatnonzero(lda.statistics.counts.sum(axis=0))
+    separations = lda.build(None).separations[np.ix_(taught, taught)]
+    return float(np.sqrt(separations[np.triu_indices(len(taught), 1)].min()))
 
 
 def _held_out_accuracy(lda: Lda, features: np.ndarray, codes: np.ndarray, folds: np.ndarray) -> float:

@@ -16,6 +16,7 @@ from controld.profile import parse_profile, profile_bytes
 from controld.recordings.inputs import load_source
 from controld.replaying.fast import table_controller
 from tests.leap import decisions, hand_track, leap_profile, right_at_the_end
+from tests.rig import profile_of
 from tests.support import controld, controld_json
 
 GESTURES = PROTOCOLS["gestures"].labels
@@ -109,6 +110,12 @@ def test_a_wearer_who_was_late_for_every_cue_does_not_teach_the_next_grip(calibr
     track = stream("rest", "fist", "rest", "open hand", "rest", hold_s=2)
     made = commands(leap_profile(late, mapping=GESTURE_ACTIONS), track)
     assert set(made[(track.label == "rest") & (track.time % 2 > 0.2)]) == {"stop"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_short_repetitions_are_enough_to_tell_the_waves_apart(seed):
+    track = hand_track(GESTURES, seed, repetitions=2, hold_s=1.6)
+    assert profile_of(track, mapping=GESTURE_ACTIONS).accuracy > 0.97
 
 
 def test_taking_the_hand_away_can_be_the_rest_of_a_calibration():
