@@ -35,7 +35,8 @@ class _Job:
     def fit(self, held_out: np.ndarray) -> Profile:
         models: dict[str, AnyModel] = {}
         for source, track in self.tracks.items():
-            training = _with_inner_folds(track.take(~np.isin(track.repetition, held_out)))
+            # The last fit holds nothing out, and a copy of an hour's pictures would take 1.5 GB.
+            training = _with_inner_folds(track.take(~np.isin(track.repetition, held_out)) if len(held_out) else track)
             fitter = importlib.import_module(f"calibration.fitting.{source}")
             models[source] = fitter.fit(training, self.labels, self.actions, self.options)
         return Profile(labels=self.labels, actions=self.actions, sources=models, teams=[])
@@ -60,7 +61,7 @@ def calibrate(
     job = _Job(tracks, labels, actions_for(labels, mapping), options)
     repetitions = _repetitions(tracks)
     held_out = np.array_split(repetitions, min(len(repetitions), MAX_FOLDS))
-    folds = []
+    folds: list[dict[Team, Score]] = []
     for fold in held_out:
         progress(len(folds), len(held_out) + 1)
         folds.append(job.score(fold))

@@ -43,7 +43,7 @@ class SegmentWriter:
 
     def sync(self) -> None:
         """Left to itself, mcap writes nothing for minutes at our rates."""
-        self._mcap.flush()
+        self._mcap.flush()  # type: ignore[no-untyped-call]
         os.fdatasync(self._file.fileno())
 
     def size(self) -> int:
