@@ -15,6 +15,7 @@ from msgspec import Struct, structs
 from calibration.capture import Moment, Setups, captured_tracks, capturing, wait_for_turn
 from calibration.evaluation import Tracks, calibrate
 from calibration.fit_check import checked_layout, narrowed, wired_layout
+from calibration.fitting.leap import unseen_gestures
 from calibration.fitting.options import Options
 from calibration.protocols import GESTURE_ACTIONS, Hold, Prompt, Protocol, holds_of, redo_prompts
 from calibration.verdict import Verdict, note_hand
@@ -74,7 +75,14 @@ def known_wearer(config: Config | None, name: str | None, side: str | None, sock
 def fit_tracks(
     config: Config | None, tracks: Tracks, options: Options, mapping: Mapping[str, str], wearer: Wearer, show: Progress
 ) -> tuple[Profile, Verdict]:
+    unseen = ""
+    if "leap" in tracks and len(tracks) > 1:
+        labels = tracks["leap"].labels()
+        if unseen := unseen_gestures(tracks["leap"], labels, actions_for(labels, mapping), least=2):
+            tracks = {source: track for source, track in tracks.items() if source != "leap"}
     profile, verdict = calibrate(tracks, options, mapping, wearer, show)
+    if unseen:
+        verdict.advice.append(f"This profile does without the Leap. {unseen}")
     if config and config.hand:
         note_hand(verdict, profile, config.hand.actions())
     return profile, verdict

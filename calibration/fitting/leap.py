@@ -20,16 +20,26 @@ KEPT_SEPARATION = 0.5
 HELD_S = 1.5
 
 
+def unseen_gestures(track: Track, labels: list[str], actions: list[str], least: int = 1) -> str:
+    """What to tell the user, if any was in view in under `least` repetitions. Taking the hand away is a way to rest."""
+    codes, seen = track.codes(labels), in_view(track.values)
+    unseen = [
+        labels[code]
+        for code in np.unique(codes[codes >= 0])
+        if actions[code] != "rest" and len(np.unique(track.repetition[seen & (codes == code)])) < least
+    ]
+    return bool(unseen) * (
+        f"The Leap did not see the hand during {', '.join(unseen)}. Check that hand under [leap] names the sound "
+        "side, keep it about 20 cm above the Leap, and record again."
+    )
+
+
 def fit(track: Track, labels: list[str], actions: list[str], options: Options) -> LeapModel:
     codes, seen, rest = track.codes(labels), in_view(track.values), rest_of(actions)
     if "active" in track.columns:
         codes[~track.columns["active"] & (codes != rest)] = -1
-    # Taking the hand away is one way to rest.
-    if unseen := [labels[code] for code in np.setdiff1d(codes[codes >= 0], codes[seen]) if code != rest]:
-        raise InputError(
-            f"The Leap did not see the hand during {', '.join(unseen)}. Check that hand under [leap] names the sound "
-            "side, keep it about 20 cm above the Leap, and record again. Or remove [leap] to do without it."
-        )
+    if problem := unseen_gestures(track, labels, actions):
+        raise InputError(problem)
     taught = np.flatnonzero(seen & (codes >= 0))
     if len(np.unique(codes[taught])) < 2:
         raise InputError("The Leap saw fewer than two gestures in some repetitions. Record each one every time.")

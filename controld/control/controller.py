@@ -167,7 +167,8 @@ class Controller:
         action = profile.actions[best] if accepted and best is not None else ""
 
         # A sensor that freezes on a stray open, or one that only hears another's, adds no evidence for it.
-        step_s = intent.see(action, reading.time, tuning.vote, newest.accepted and not newest.repeats)
+        is_evidence = newest.accepted and newest.best == best and not newest.repeats
+        step_s = intent.see(action, reading.time, tuning.vote, is_evidence)
         moves = (
             (action == "open" or action in self.settings.hand_actions)
             and not intent.latched

@@ -8,7 +8,7 @@ MAX_LEAD = 2.0  # in usual margins, so that one overconfident sensor cannot drow
 
 
 def fuse(team: Sequence[str], readings: Mapping[str, Reading], sources: Mapping[str, Source]) -> Reading:
-    """The summed scores name the label. Some member's gate must accept it, and none may accept another."""
+    """The summed scores name the label. Most of the members whose gates accept anything must accept that one."""
     if len(team) == 1:
         return readings[team[0]]
     members = [readings[source] for source in team]
@@ -19,6 +19,7 @@ def fuse(team: Sequence[str], readings: Mapping[str, Reading], sources: Mapping[
     scores = [sum(column) for column in zip(*leads, strict=True)]
     best = scores.index(max(scores))
     sure = [member for member in members if member.accepted]
-    accepted = bool(sure) and all(member.best == best for member in sure)
-    effort = sum(member.effort for member in sure) / len(sure) if accepted else 0.0
+    efforts = [member.effort for member in sure if member.best == best]
+    accepted = 2 * len(efforts) > len(sure)
+    effort = sum(efforts) / len(efforts) if accepted else 0.0
     return Reading(max(member.time for member in members), None, best, scores, accepted, effort)

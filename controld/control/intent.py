@@ -69,6 +69,8 @@ class Intent(Struct):
 
     def ramp(self, action: str, step_s: float, ramp_s: float) -> float:
         """The share of full speed that `action` has earned. What is not chosen falls twice as fast as it rose."""
+        if not (action or self.ramps_s):
+            return 0.0
         earned_s = min(self.ramps_s.get(action, 0.0) + step_s, ramp_s)
         self.ramps_s = {other: left for other, had in self.ramps_s.items() if (left := had - 2 * step_s) > 0}
         if action:

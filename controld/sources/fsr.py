@@ -35,7 +35,7 @@ class Transform(Struct, frozen=True):
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         if self.name == "none":
-            return values.astype(float)
+            return values.astype(float, copy=False)
         shifted = np.maximum(values, 0, dtype=float) + self.offset
         return np.sqrt(shifted) if self.name == "sqrt" else np.log(shifted)
 
@@ -116,7 +116,7 @@ class FsrSource(Source):
         self._solve()
 
     def check(self, sample: Sample) -> Fault | None:
-        self._values = sample.values.take(self._inputs)
+        self._values = sample.values.take(self._inputs).astype(float, copy=False)
         return watch_sample(self.memory.watch, self._habits, self._values, sample.time)
 
     def features(self, sample: Sample) -> np.ndarray:
@@ -125,7 +125,7 @@ class FsrSource(Source):
     def review(self, reading: Reading, features: np.ndarray, judgement: Judgement, resting: bool) -> None:
         memory, time = self.memory, reading.time
         # A wire that has just broken reads zero, and by chance that may look like a grip.
-        if reading.best != self.rest and not self._values.all():
+        if reading.best != self.rest and np.count_nonzero(self._values) < len(self._values):
             used = self.decoder.used
             reading.accepted &= bool((self._habits.idle[0, used][self._values[used] == 0] == 0).all())
         odd = self._oddest(features) if judgement.novelty > self.gate.usual_novelty and not reading.fault else None

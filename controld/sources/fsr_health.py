@@ -51,9 +51,10 @@ def watch_sample(watch: Watch, habits: Habits, values: np.ndarray, time: float) 
         _forget(watch, len(values), time)
         watch.moved_at = time
     elif values.tobytes() != previous.tobytes():
-        watch.changed_at[values != previous] = watch.moved_at = time
+        np.putmask(watch.changed_at, values != previous, time)
+        watch.moved_at = time
 
-    if values.sum() < OFF_BELOW * habits.lightest_load:
+    if np.add.reduce(values) < OFF_BELOW * habits.lightest_load:
         _forget(watch, len(values), time)
         return SOCKET_OFF
     if time - watch.moved_at > FROZEN_AFTER_S and not is_idle(habits, values).all():

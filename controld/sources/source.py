@@ -91,7 +91,7 @@ class Source(ABC):
 
     def read(self, sample: Sample, resting: bool) -> Reading:
         values = sample.values
-        if values.dtype.kind == "f" and not math.isfinite(values.sum()):
+        if values.dtype.kind == "f" and not math.isfinite(np.add.reduce(values, None)):
             return Reading(sample.time, faults.not_finite(sample.source))
         if sample.setup and sample.setup != self._setup:
             return Reading(sample.time, faults.other_setup(sample.source))

@@ -7,10 +7,12 @@ from sklearn.metrics import recall_score
 
 from calibration.evaluation import calibrate, score_tracks
 from calibration.fitting.options import Options
+from calibration.flow import fit_tracks
 from calibration.selection import METHODS
 from controld.profile import Wearer, read_profile
 from controld.recordings.inputs import load_source
 from controld.recordings.tables import write_table
+from drivers.leap.channels import CHANNELS
 from drivers.twins.wearer import FsrWearer
 from tests.benchmarks._decoding import PAIRS, PLAIN, figures, fitted, visit
 from tests.rig import synthetic_track
@@ -81,6 +83,12 @@ def test_every_selection_method_can_calibrate(easy_track, method):
     track = replace(track, channels=track.channels[::7], values=track.values[:, ::7])
     verdict = verdict_of(track, Options(select=method, max_channels=5, exclude=["s0"]))
     assert 0 < len(verdict.channels) <= 5 and "s0" not in verdict.channels and verdict.accuracy > 0.8
+
+
+def test_a_leap_that_saw_nothing_does_not_cost_the_calibration(easy_track):
+    blind = replace(easy_track, source="leap", channels=list(CHANNELS), values=np.zeros((len(easy_track), 39)))
+    profile, verdict = fit_tracks(None, {"fsr": easy_track, "leap": blind}, Options(), {}, Wearer(), lambda *_: None)
+    assert list(profile.sources) == ["fsr"] and "does without the Leap" in verdict.advice[-1]
 
 
 def test_synonyms_and_mappings_give_actions(easy_track, tmp_path):

@@ -29,6 +29,14 @@ def test_a_fused_label_needs_one_sure_sensor_and_no_sure_dissent(fsr, leap, best
     assert (fused.best, fused.accepted) == (best, accepted)
 
 
+def test_one_sensor_cannot_veto_two():
+    readings = {
+        name: Reading(0, None, best, [1 - best, best], True) for name, best in zip("abc", (1, 1, 0), strict=True)
+    }
+    fused = fuse("abc", readings, dict.fromkeys("abc", SOURCES["leap"]))
+    assert (fused.best, fused.accepted) == (1, True)
+
+
 def test_fusion_is_used_only_where_it_is_no_worse_and_a_poor_sensor_never_drives_alone():
     assert choose_teams({("a", "b"): 0.9, ("a",): 0.95, ("b",): 0.6}) == [("a",)]
     assert choose_teams({("a", "b"): 0.95, ("a",): 0.95, ("b",): 0.85}) == [("a", "b"), ("a",), ("b",)]
