@@ -100,9 +100,10 @@ def note_hand(verdict: Verdict, profile: Profile, able: frozenset[str]) -> None:
 
 def _advice(verdict: Verdict, profile: Profile, track: Track) -> Iterator[str]:
     for first, second, share in verdict.confused[:3]:
+        optional = [it for it in (first, second) if profile.actions[profile.labels.index(it)] not in ("rest", "open")]
         yield (
-            f"{first} and {second} get confused ({share:.0%} of the time). "
-            "Practise making them differently and record them again, or leave one out."
+            f"{first} and {second} get confused ({share:.0%} of the time). Practise making them differently and "
+            f"record them again{', or leave out ' * bool(optional)}{' or '.join(optional)}."
         )
     if verdict.response < 0.5 * verdict.accuracy:
         yield (
