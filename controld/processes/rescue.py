@@ -57,9 +57,7 @@ class Rescue:
         return known and device not in map(usb.usb_device_of, self._hand_ports)
 
     def _reset(self, device: usb.UsbDevice) -> None:
-        log(
-            f"The {SENSOR_NAMES[self._source]} is still out, so the USB device behind {self._path} is being reset."
-        )
+        log(f"The {SENSOR_NAMES[self._source]} is still out, so the USB device behind {self._path} is being reset.")
         try:
             usb.reset(device)
         except DeviceError as error:
