@@ -21,11 +21,9 @@ class Pattern:
         counts, means, covariance = lda.statistics.pooled(lda.used)
         rest = means[source.rest or 0]
         offsets = np.where(counts[:, None] > 0, means - rest, 0)
-        reach = np.maximum(np.abs(offsets).max(axis=0), 1e-12)
-        deviations = np.sqrt(covariance.diagonal())
-        telling = np.argsort(deviations / reach)[:MOST_SPOKES]
-        reach = np.maximum(reach, LEAST_REACH * deviations)
-        spokes = sorted(telling.tolist(), key=lda.used.__getitem__)
+        deviations = np.maximum(np.sqrt(covariance.diagonal()), 1e-12)
+        reach = np.maximum(np.abs(offsets).max(axis=0), LEAST_REACH * deviations)
+        spokes = sorted(_telling(offsets[counts > 0] / reach), key=lda.used.__getitem__)
         self._columns, self._rest, self._reach = [lda.used[it] for it in spokes], rest[spokes], reach[spokes]
         self.names = [profile.sources[name].channels[it] if name == "fsr" else "" for it in self._columns]
         self.stored = list(zip(profile.labels, (offsets / reach)[:, spokes].round(2).tolist(), strict=True))
@@ -34,6 +32,17 @@ class Pattern:
         self._source.check(sample)
         features = self._source.features(sample)
         return None if features is None else ((features[self._columns] - self._rest) / self._reach).round(2)
+
+
+def _telling(shapes: np.ndarray) -> list[int]:
+    """Each further spoke is the one that best parts the two grips that look most alike so far."""
+    first, second = np.triu_indices(len(shapes), 1)
+    gaps, chosen = (shapes[first] - shapes[second]) ** 2, list[int]()
+    for _ in range(min(MOST_SPOKES, shapes.shape[1])):
+        alike = gaps[gaps[:, chosen].sum(axis=1).argmin()].copy()
+        alike[chosen] = -1
+        chosen.append(int(alike.argmax()))
+    return chosen
 
 
 def pattern_of(snapshot: Snapshot) -> Pattern | None:
