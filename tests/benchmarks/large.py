@@ -18,7 +18,8 @@ from tests.ultrasound import Forearm, film, write_labels
 
 LONG = True
 HOUR_S = 3600
-STORED_HOURS, READ_HOURS = 7 * 24, 24
+STORED_HOURS = 7 * 24
+VERIFIED_HOURS = 24  # the whole week would take about ten minutes
 DATASETS = 36  # of 100 s each
 
 
@@ -31,7 +32,7 @@ def rows():
 
 def many_channels(folder):
     yield from calibration_rows(folder, 144, 100)
-    yield from replay_rows(folder, 144, 100, 20)
+    yield from replay_rows(folder, 144, 100, 10)
     yield touch_up_row(folder, 144, 100)
 
 
@@ -72,9 +73,10 @@ def week_of_recordings(folder):
                 f"Making room under a cap of {cap_mb:,.0f} MB, which unlinks {gone:,} of {had:,}", f"{took_ms:.0f} ms"
             )
 
-    day, lasts_s = _repeat(hour, READ_HOURS, folder / "day"), READ_HOURS * HOUR_S
-    yield paced_row(f"`export` of {READ_HOURS} h of that", lasts_s, "export", day, "--output", folder / "day.csv")
-    yield paced_row(f"`replay --verify` of {READ_HOURS} h of that", lasts_s, "replay", day, "--verify", at_least=1000)
+    week, day = _repeat(hour, STORED_HOURS, folder / "week"), _repeat(hour, VERIFIED_HOURS, folder / "day")
+    export, verify = ("export", week, "--output", folder / "week.csv"), ("replay", day, "--verify")
+    yield paced_row(f"`export` of all {STORED_HOURS} h", STORED_HOURS * HOUR_S, *export)
+    yield paced_row(f"`replay --verify` of {VERIFIED_HOURS} h of them", VERIFIED_HOURS * HOUR_S, *verify, at_least=1000)
 
 
 def _repeat(segments, times, folder):
