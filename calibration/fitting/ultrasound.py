@@ -16,7 +16,8 @@ CHANGE_RANGE = 0.1, 0.8  # grey levels, from rounding alone to more than an anal
 
 
 def fit(track: Track, labels: list[str], actions: list[str], options: Options) -> UltrasoundModel:
-    coarse, codes, classes = coarsen(track.values), track.codes(labels), len(labels)
+    coarse = np.concatenate([coarsen(piece) for piece in np.array_split(track.values, 1 + len(track) // PIECE_ROWS)])
+    codes, classes = track.codes(labels), len(labels)
     live, liveness = _live_frames(coarse, track.time, codes >= 0)
     if lost := [labels[code] for code in np.setdiff1d(codes[codes >= 0], codes[live])]:
         raise InputError(
