@@ -25,6 +25,7 @@ TOPICS = {
     "direction": Topic("decisions", b"direction "),
 }
 REQUESTS = "requests"
+_READABLE = int(zmq.POLLIN)
 
 
 def address(run_dir: Path, endpoint: str) -> str:
@@ -65,7 +66,13 @@ def receive(socket: Socket) -> bytes:
 
 
 def waiting(socket: Socket) -> bool:
-    return bool(socket.get(_EVENTS) & 1)  # type: ignore[operator]
+    return bool(zmq.zmq_poll([(socket, _READABLE)], 0))
 
 
-_EVENTS = int(zmq.EVENTS)
+def doorbell(socket: Socket) -> int:
+    """A descriptor to wait on, at a fraction of the cost of polling the socket itself.
+
+    It rings only for what comes after `waiting` last said no, and a send on the socket can swallow the ring.
+    """
+    waiting(socket)
+    return socket.fileno()

@@ -1,18 +1,22 @@
 """msgpack for our structs. An array travels as [dtype, shape, bytes], which any msgpack reader can unpack."""
 
+from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 import numpy as np
 
+_dtype, _dtype_name = cache(np.dtype), cache(attrgetter("str"))
+
 
 def _pack_array(array: np.ndarray) -> tuple[str, tuple[int, ...], bytes] | float:
-    return (array.dtype.str, array.shape, array.tobytes()) if array.ndim else array.item()
+    return (_dtype_name(array.dtype), array.shape, array.tobytes()) if array.ndim else array.item()
 
 
 def _unpack_array(_: type, packed: Any) -> np.ndarray:
     dtype, shape, data = packed
-    return np.ndarray(shape, dtype, data)
+    return np.ndarray(shape, _dtype(dtype), data)
 
 
 encode = msgspec.msgpack.Encoder(enc_hook=_pack_array).encode

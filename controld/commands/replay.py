@@ -24,7 +24,10 @@ def command(
 ) -> None:
     """Run the controller over tables or recordings."""
     if verify and (profile_path or decisions or real_time):
-        raise InputError("--verify uses the recording's own profile and writes nothing. Give it without the others.")
+        raise InputError(
+            "--verify uses the recording's own profile and writes nothing. "
+            "Give it without --profile, --decisions and --real-time."
+        )
     check_outputs([decisions], [*inputs, profile_path])
     if verify:
         _verify(inputs, as_json)

@@ -38,6 +38,8 @@ class Button(Struct):
         return 0
 
     def releases(self, now: float) -> bool:
+        if self.down_since is None:
+            return False
         return self.armed and now - self.seen_at <= STALE_AFTER_S and HELD_S - 1e-6 <= self._down_for_s() <= STUCK_S
 
     def is_stuck(self) -> bool:

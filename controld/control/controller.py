@@ -71,8 +71,7 @@ class Controller:
             state.grasp.advance(state.command, now - state.now, self.settings.travel_s)
         state.now = now
         # Before the event, so that a gap which no tick saw still engages the latch.
-        self.senses.age(now)
-        if any(self.senses.readings[source].fault for source in state.team):
+        if self.senses.age(now):
             self._pick_team()
 
         if isinstance(event, Sample):
@@ -196,7 +195,9 @@ class Controller:
     def _command(self, fault: Fault | None, now: float) -> Command:
         """The release button, then a fault or a pause, then the rest latch, then the decoder."""
         state = self.state
-        releasing = any([button.releases(now) for button in state.buttons.values()])  # noqa: C419
+        releasing = False
+        for button in state.buttons.values():
+            releasing |= button.releases(now)
         paused = now < state.paused_until
         if not (releasing or fault or paused):
             wanted = state.wanted

@@ -33,13 +33,20 @@ class Senses:
             present = [source for source in settings.sources if source in profile.sources]
             self.sources = {source: profile.sources[source].start(context) for source in present}
 
-    def age(self, now: float) -> None:
+    def age(self, now: float) -> bool:
+        """True if a source has just gone stale."""
+        aged = False
         for source, reading in self.readings.items():
             if now - reading.time > STALE_AFTER_S and reading.time > -math.inf:
-                self.readings[source] = Reading(-math.inf, faults.stale(source))
+                self.readings[source], aged = Reading(-math.inf, faults.stale(source)), True
+        return aged
 
     def stale_at(self) -> float:
-        return min([it.time for it in self.readings.values() if it.time > -math.inf], default=math.inf) + STALE_AFTER_S
+        oldest = math.inf
+        for reading in self.readings.values():
+            if -math.inf < reading.time < oldest:
+                oldest = reading.time
+        return oldest + STALE_AFTER_S
 
     def hear(self, trouble: Trouble) -> None:
         self.readings[trouble.source] = Reading(-math.inf, Fault("device", trouble.message))
@@ -72,4 +79,9 @@ class Senses:
         return fuse(team, self.readings, self.sources)
 
     def _works(self, team: Team) -> bool:
-        return not any(self.readings[source].fault or self.readings[source].best is None for source in team)
+        # A plain loop, since a generator costs more than the test on this path.
+        for source in team:
+            reading = self.readings[source]
+            if reading.fault or reading.best is None:
+                return False
+        return True

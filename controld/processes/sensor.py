@@ -1,5 +1,6 @@
 """A sensor's process: from its driver to the bus."""
 
+import select
 import time
 
 import msgspec
@@ -23,6 +24,7 @@ def run_sensor(life: Life, config: Config, source: str) -> None:
     # A full queue drops the newest, so it is kept short.
     samples.sndhwm = 8
     directions = bus.subscribe(config.run_dir, "direction")
+    bell = [bus.doorbell(directions)]
     with config.sensors()[source].open() as sensor:
         rescue, working = Rescue(config, source, sensor), False
         while life.goes_on():
@@ -32,7 +34,8 @@ def run_sensor(life: Life, config: Config, source: str) -> None:
                     if not working:
                         working = True
                         rescue.working()
-                while bus.waiting(directions):
+                rung = select.select(bell, (), (), 0)[0]
+                while rung and bus.waiting(directions):
                     direction = _decode(bus.receive(directions))
                     sensor.set_up(direction.setups.get(source, ()))
                     sensor.signal(direction.signal)

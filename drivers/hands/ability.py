@@ -21,6 +21,7 @@ REPLY_BYTES = {0: 72, 1: 72, 2: 39}  # by the low four bits of the header
 POSITIONS = struct.Struct("<x" + "h2x" * 6)  # index, middle, ring, little, thumb flexor, thumb rotator
 CLOSED_COUNTS = 100 * 32767 / 150
 POLL_AFTER_S = 0.03  # RS-485 is half duplex, so a poll keeps clear of a command and its reply
+STILL_POLL_AFTER_S = 0.45
 
 
 class AbilitySettings(HandSettings, tag="ability", frozen=True, kw_only=True):
@@ -56,16 +57,22 @@ class AbilityHand(SerialHand):
         self._settings = settings
         self._thumb_alone = False
         self._gripped = False
+        self._stops = 0
 
     def _begin(self, now: float) -> Feedback:
-        self._replies = Splitter(FLAG)
+        self._replies, self._stops = Splitter(FLAG), 0
         return Feedback()
+
+    def filenos(self) -> list[int]:
+        """The replies of a hand that stands still are not worth waking for, and are read in batches."""
+        return super().filenos() if self._stops < 2 or self.due_at == math.inf else []
 
     def _send(self, command: Command, now: float) -> None:
         grip = GRIP_BYTES.get(command.action)
         # 255 is a jump in speed, so the linear range ends at 254.
         speed = 0 if grip is None else round(between(1, 254, command.speed))
-        self.due_at = min(self.due_at, now + POLL_AFTER_S)
+        self._stops = 0 if speed else self._stops + 1
+        self.due_at = min(self.due_at, now + (POLL_AFTER_S if self._stops < 2 else STILL_POLL_AFTER_S))
         self._write(encode(self._settings.address, GRIP, grip or 0, speed))
         # Opening a key grip lifts the thumb alone, and leaves the fingers curled. A grip from before this
         # driver started may have been one.
