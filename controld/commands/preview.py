@@ -62,7 +62,7 @@ def command(
     if as_json:
         print_json({"screen": size(screen), "crop": list(used)})
     else:
-        click.echo("The screen is {} x {}. To fix this crop, put under [ultrasound]:".format(*size(screen)))
+        click.echo("The screen is {} x {}. To keep this crop, put under [ultrasound]:".format(*size(screen)))
         click.echo(f"crop = {list(used)}")
 
 

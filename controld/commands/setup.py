@@ -1,4 +1,5 @@
 import contextlib
+import shlex
 import sys
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def command(
     from controld.client import is_running
     from controld.config import read_config
     from controld.setting_up import NAMES, config_text, survey
-    from controld.systemd.installation import write_public
+    from controld.systemd.installation import CONFIG, write_public
 
     old = None
     with contextlib.suppress(InputError):
@@ -64,7 +65,10 @@ def command(
     if copy:
         click.echo(f"\nThe earlier configuration is in {copy}. Carry over what you had set by hand.", err=True)
     if not dry_run:
-        click.echo(f"\nWrote {config_path}. Start the service with: sudo systemctl start controld", err=True)
+        start = "sudo systemctl start controld"
+        if config_path.resolve() != ("/" / CONFIG).resolve():
+            start = shlex.join(["controld", "run", "--config", str(config_path)])
+        click.echo(f"\nWrote {config_path}. Start the service with: {start}", err=True)
 
 
 def _keep_copy(path: Path) -> Path:
