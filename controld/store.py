@@ -75,6 +75,11 @@ class Store:
         wearer = profile.wearer.id
         path = make_folder(self.folder(wearer) / "profiles") / f"{next_name(self.history(wearer))}.profile"
         write_profile(path, profile)
+        # What was undone stays undone: going back from the new one must not land on it.
+        active = self._pointer(self.folder(wearer) / "active").partition(".")[0]
+        for undone in self.history(wearer)[:-1] if active.isdecimal() else []:
+            if int(undone.stem) > int(active):
+                write_atomic(undone.with_suffix(".undone"), b"")
         self.activate(wearer, path)
         return path
 
@@ -82,6 +87,7 @@ class Store:
         # Copied beside the name, so that a damaged profile falls back only to one for the same socket.
         fitting = read_profile(path).wearer
         write_atomic(self.folder(wearer) / "active", f"{path.name}\n{_fitting(fitting)}".encode())
+        path.with_suffix(".undone").unlink(missing_ok=True)
         self.use(wearer)
 
     def active(self, wearer: str | None = None) -> Stored | None:
@@ -121,7 +127,7 @@ class Store:
 
     def _before(self, path: Path, fitting: str) -> Stored | None:
         for earlier in reversed(numbered(path.parent.glob("*.profile"))):
-            if int(earlier.stem) < int(path.stem):
+            if int(earlier.stem) < int(path.stem) and not earlier.with_suffix(".undone").exists():
                 try:
                     profile = read_profile(earlier)
                 except InputError:
@@ -134,7 +140,8 @@ class Store:
     def _pointer(path: Path) -> str:
         try:
             return path.read_text(errors="replace").strip()
-        except FileNotFoundError:
+        except OSError:
+            # Whatever the disk does, the service must start: the release button needs it.
             return ""
 
 

@@ -38,9 +38,12 @@ class SerialPort:
             self._serial.set_low_latency_mode(True)
         self._fd = self._serial.fileno()
         # With pyserial's VMIN of 0, an empty port and a vanished one would both read as no bytes.
-        attributes = termios.tcgetattr(self._fd)
-        attributes[6][termios.VMIN] = 1
-        termios.tcsetattr(self._fd, termios.TCSANOW, attributes)
+        try:
+            attributes = termios.tcgetattr(self._fd)
+            attributes[6][termios.VMIN] = 1
+            termios.tcsetattr(self._fd, termios.TCSANOW, attributes)
+        except termios.error as error:
+            raise self._lost() from error
 
     def fileno(self) -> int:
         return self._fd

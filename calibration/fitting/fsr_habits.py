@@ -9,12 +9,17 @@ PERIOD_S = 0.1  # limits are learnt at the slowest rate, and so hold at any
 CHANCE = 1e-7  # of a working sensor repeating itself for as long as its limit
 SHORTEST_FLAT_S = 0.45
 IDLE_COUNTS = 8
+BLIP_BELOW = 0.3  # of the lightest label's usual load
 
 
 def learn_habits(track: Track) -> Habits:
+    """From the holds alone. One moment with the socket off would teach that no load at all is normal."""
+    period_s, track = float(np.median(np.diff(track.time))), track.labelled()
+    loads = track.values.sum(axis=1, dtype=float)
+    if track.values.min() >= 0:
+        track = track.take(loads >= BLIP_BELOW * min(np.median(loads[track.label == it]) for it in track.labels()))
     low, high = track.values.min(axis=0).astype(float), track.values.max(axis=0).astype(float)
     lightest_load = float(track.values.sum(axis=1).min())
-    period_s = float(np.median(np.diff(track.time)))
     slow = track.take(slice(None, None, max(1, round(PERIOD_S / period_s)) if period_s > 0 else 1))
     values = slow.values
     repeats = values[1:] == values[:-1]

@@ -81,7 +81,7 @@ class Controller:
                 source = self.senses.sources.get(event.source)
         elif isinstance(event, Feedback):
             state.hand = event
-            state.grasp.hear(event)
+            state.grasp.hear(event, state.command)
             presses = 0 if event.button is None else self._see_button("hand", event.button, now)
         elif isinstance(event, Trouble):
             self.senses.hear(event)

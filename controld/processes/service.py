@@ -40,12 +40,11 @@ class Service:
         self._notices: dict[Fault, float] = {}
         self._pause_setups: dict[str, tuple[int, ...]] | None = None
         self._wearer = self._store.wearer()
+        given = config.run_dir / GIVEN_PROFILE
         try:
-            given = config.run_dir / GIVEN_PROFILE
             self._load(Stored(Path("--profile"), read_profile(given)) if given.exists() else self._store.active())
         except InputError as error:
-            self._load(None)
-            self._profile_trouble = Fault("profile", str(error))
+            self._do_without_profile(error)
 
     def step(self, event: Event) -> None:
         now = time.monotonic()
@@ -61,7 +60,8 @@ class Service:
     def hear(self, feedback: Feedback) -> None:
         state = self.controller.state
         # Most replies come from a hand that stands still, and change nothing.
-        if feedback.button is not None or (feedback, STOP) != (state.hand, state.command):
+        known = feedback == state.hand and feedback.closure in (None, state.grasp.closure)
+        if feedback.button is not None or not known or state.command != STOP:
             self.step(feedback)
 
     def answer(self, payload: bytes) -> Reply:
@@ -85,7 +85,13 @@ class Service:
         if isinstance(request, Reload):
             if self._hand:
                 self._hand.command(STOP, time.monotonic())
-            self._load(self._store.active())
+            try:
+                self._load(self._store.active())
+            except InputError as error:
+                # It keeps the profile that it has, unless that is now somebody else's.
+                if self._store.wearer() == self._wearer:
+                    raise
+                self._do_without_profile(error)
             (self._config.run_dir / GIVEN_PROFILE).unlink(missing_ok=True)
         elif isinstance(request, Sound):
             self._direct(request.name)
@@ -114,6 +120,10 @@ class Service:
         self.publish_snapshot()
         if stored:
             log(f"Using the profile {stored.path}.")
+
+    def _do_without_profile(self, error: InputError) -> None:
+        self._load(None)
+        self._profile_trouble = Fault("profile", str(error))
 
     def _tell(self, state: str, now: float) -> None:
         status = self._status()

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 from controld.config import RecordingSettings
+from controld.errors import InputError
 from controld.messages import Snapshot
 from controld.recordings.segments import read_segment
 from controld.storage import make_folder, sync_folder, write_atomic
@@ -52,7 +53,10 @@ def keep_incident(store: Store, wearer: str, now: float, note: str) -> Path:
     folder = store.new_folder(wearer, "incidents")
     for segment in reversed(numbered(store.folder(wearer).glob("recordings/*.mcap"))[-MAX_INCIDENT_SEGMENTS:]):
         (folder / segment.name).hardlink_to(segment)
-        first = next(read_segment(segment), None)
+        try:
+            first = next(read_segment(segment), None)
+        except InputError:  # a power cut can leave a file of zeros
+            continue
         # A later time belongs to an earlier boot. That segment is kept too: the restart may be the incident.
         if isinstance(first, Snapshot) and not 0 <= now - first.now < INCIDENT_S:
             break

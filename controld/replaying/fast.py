@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from controld.control.controller import Controller
+from controld.control.grasp import Grasp
 from controld.errors import InputError
 from controld.messages import Decision, Snapshot, Tick
 from controld.profile import Profile, parse_profile
@@ -18,7 +19,6 @@ from controld.recordings.tables import read_table
 from controld.recordings.track import GAP_S, Track
 from controld.settings import Settings
 from controld.sources.source import STALE_AFTER_S
-from drivers.hands.hand import Feedback
 from drivers.sensor import Sample
 
 
@@ -55,7 +55,7 @@ def table_controller(profile: Profile, tracks: Mapping[str, Track]) -> Controlle
     """Channels are bound by name. There is no hand, so one that starts open is imagined."""
     layout = {name: place for place, name in enumerate(tracks["fsr"].channels)} if "fsr" in tracks else None
     controller = Controller(Settings(sources=tuple(tracks), layout=layout), profile)
-    controller.state.grasp.hear(Feedback(closure=0.0))
+    controller.state.grasp = Grasp(holding=False, assumed=False, closure=0.0)
     return controller
 
 
@@ -101,7 +101,7 @@ def replay(paths: Sequence[Path], profile: Profile | None) -> Iterator[tuple[Pro
 
 def replay_recording(path: Path, profile: Profile | None) -> Iterator[tuple[Profile, Row, Decision]]:
     """With the recorded profile, or with another and the same events. The hand's replies are as they were."""
-    controller, expected, run = None, -1, None
+    controller, expected, run, replayed = None, -1, None, False
     for message, cue in read_cued(path):
         if isinstance(message, Snapshot):
             if not (profile and controller and (message.run, message.number) == (run, expected)):
@@ -109,12 +109,13 @@ def replay_recording(path: Path, profile: Profile | None) -> Iterator[tuple[Prof
                 if profile:
                     controller.load(profile)
             expected, run = message.number, message.run
-        elif controller:
-            if not controller.profile:
-                raise InputError(f"{path} was recorded with no profile. Give one with --profile.")
+        elif controller and controller.profile:
+            replayed = True
             decision, expected = controller.step(message.event, message.now), message.number + 1
             if isinstance(sample := message.event, Sample):
                 yield controller.profile, Row(sample.time, cue.label, cue.repetition, sample), decision
+    if controller and not replayed and not controller.profile:
+        raise InputError(f"{path} was recorded with no profile. Give one with --profile.")
 
 
 def restored(snapshot: Snapshot) -> Controller:

@@ -60,7 +60,7 @@ class AbilityHand(SerialHand):
         self._stops = 0
 
     def _begin(self, now: float) -> Feedback:
-        self._replies, self._stops = Splitter(FLAG), 0
+        self._replies, self._stops, self._silent = Splitter(FLAG), 0, False
         return Feedback()
 
     def filenos(self) -> list[int]:
@@ -85,6 +85,10 @@ class AbilityHand(SerialHand):
         for piece in reversed(self._replies.feed(data)):
             if joints := positions(unstuff(piece)):
                 self._heard_at, self.due_at = now, math.inf
+                if self._silent:
+                    # Its own lead or power may have been off, while the adapter stayed plugged in.
+                    self._silent = False
+                    return Feedback(connected=False, problem="The hand answers again. Relax the arm to carry on.")
                 flexed = joints[4] if self._thumb_alone else max(joints[:5])
                 return Feedback(closure=min(1.0, max(0.0, flexed / CLOSED_COUNTS)))
         if now < self.due_at:
@@ -94,6 +98,7 @@ class AbilityHand(SerialHand):
         self._write(encode(self._settings.address, READ_ONLY))
         if now - self._heard_at < SILENT_AFTER_S:
             return None
+        self._silent = True
         return Feedback(
             problem=f"The hand at {self._settings.port} does not answer, so its position is estimated. Check its "
             f"power, its wiring and that it runs at {self._settings.baud} baud. A new hand needs We16, We46 and "

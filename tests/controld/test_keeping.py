@@ -1,6 +1,6 @@
 from controld.client import ask
 from controld.config import RecordingSettings
-from controld.recordings.keeping import MB, next_segment
+from controld.recordings.keeping import MB, keep_incident, next_segment
 from controld.replaying.verify import verify
 from controld.requests import Flag
 from controld.store import Store
@@ -31,3 +31,17 @@ def test_an_incident_keeps_what_came_before_it(easy_profile):
         assert "dropped a cup" in note.read_text()
         assert {path.name for path in before} <= {path.name for path in note.parent.iterdir()}
         assert verify([note.parent]).differences == 0
+
+
+def test_a_segment_of_zeros_does_not_cost_an_incident(tmp_path):
+    store = Store(tmp_path)
+    next_segment(store, RecordingSettings(keep_free_mb=0), "a").write_bytes(bytes(4096))
+    assert (keep_incident(store, "a", 0, "why") / "note.txt").read_text() == "why"
+
+
+def test_going_back_never_lands_on_a_profile_that_was_undone(tmp_path, easy_profile):
+    store = Store(tmp_path)
+    first, _ = store.install(easy_profile), store.install(easy_profile)
+    store.roll_back()
+    store.install(easy_profile)
+    assert store.roll_back().path == first

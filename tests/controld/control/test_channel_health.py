@@ -53,6 +53,18 @@ def test_the_hand_stays_stopped_when_too_little_remains(easy_track):
     assert moves(script.play("open", 0.5)) == {"open"}
 
 
+@pytest.mark.parametrize("row", [0, 20], ids=["before a hold", "in one"])
+def test_a_moment_without_the_socket_in_calibration_does_not_blind_the_checks(easy_track, row):
+    values = easy_track.values.copy()
+    values[row] = 0
+    script = Script(profile_of(replace(easy_track, values=values)), easy_track).ready()
+    script.stuck = {3: 0}
+    script.play("rest", 2)
+    assert script.decision.failed == ("s3",)
+    script.play(lambda: np.zeros(64), 0.1)
+    assert script.decision.fault == "socket-off"
+
+
 def test_a_socket_that_reads_zero_at_rest_is_neither_off_nor_frozen(easy_track):
     rest = easy_track.values[easy_track.label == "rest"].max(axis=0)
     track = replace(easy_track, values=np.maximum(easy_track.values - rest, 0))

@@ -62,6 +62,26 @@ def test_a_large_object_is_held_too(script):
     assert not moves(script.play("key", 1) + script.play("open", 0.2))
 
 
+def test_a_slow_hand_holds_until_it_reports_being_open(script):
+    script.holding()
+    for closure in (0.5, 0.4, 0.3, 0.25, 0.25, 0.25, 0.25):
+        script.play("open", 0.1)
+        script.send(Feedback(closure=closure))
+    assert not moves(script.play("key", 0.5))
+    script.play("open", 0.3)
+    script.send(Feedback(closure=0.15))
+    assert script.play("key", 0.1) == ["key"]
+
+
+def test_a_grip_that_a_silent_hand_may_have_missed_is_not_trusted(script):
+    script.holding().send(Feedback(closure=0.6))
+    script.play("open", 3)
+    script.play("key", 1)
+    script.send(Feedback(connected=False))
+    script.send(Feedback(closure=0.6))
+    assert not moves(script.ready().play("key", 1))
+
+
 def test_another_grip_means_stop_until_the_hand_has_opened(script):
     assert not moves(script.holding().play("key", 1))
     assert moves(script.play("power", 0.3)) == {"power"}

@@ -8,10 +8,11 @@ import sys
 import time
 
 import pytest
+from msgspec import structs
 
 from controld.client import ask
 from controld.messages import Step
-from controld.profile import read_profile
+from controld.profile import Wearer, read_profile
 from controld.recordings.segments import read_recording
 from controld.replaying.verify import verify
 from controld.requests import Reload
@@ -54,6 +55,21 @@ def test_a_hand_that_falls_silent_in_mid_grasp_holds_and_still_obeys(holding):
     holding.hand.silent = True
     wait_for(lambda: any("Bluetooth" in notice.message for notice in holding.status().notices))
     still_holds_and_can_let_go(holding)
+
+
+def test_a_hand_whose_own_lead_comes_back_is_stopped_until_the_wearer_rests(holding):
+    holding.hand.deaf = True
+    wait_for(lambda: "hand" in codes(holding.status()))
+    holding.drive("power", lambda: holding.status().command.action == "power")
+    holding.hand.deaf = False
+    wait_for(lambda: holding.status().state == "waiting" and holding.hand.actions[-1:] == ["stop"])
+    still_holds_and_can_let_go(holding)
+
+
+def test_another_wearers_damaged_profile_does_not_leave_the_last_wearers_driving(holding, easy_profile):
+    holding.store.install(structs.replace(easy_profile, wearer=Wearer("w2"))).write_bytes(b"")
+    status = ask(holding.config.run_dir, Reload())
+    assert (status.wearer, status.labels, status.faults[0].code) == ("w2", [], "profile")
 
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["dead", "hung"])
