@@ -18,7 +18,7 @@ from controld.decoding.pictures import departure
 from drivers.sensor import Sample
 
 BARS = np.array(list("▁▂▃▄▅▆▇█"))
-TRACE_POINTS = 60
+TRACE_POINTS = 56
 _STYLES = {"good": "bold green", "fair": "bold yellow", "failed": "bold red"}
 
 
@@ -107,4 +107,4 @@ def print_verdict(console: Console, verdict: Verdict) -> None:
         lines.append(f"Driving         {' + '.join(verdict.driving)}")
         lines += [f"  {accuracy:>6.1%}  {team}" for team, accuracy in verdict.sensors.items()]
     for line in (*lines, *(["", *verdict.advice] if verdict.advice else [])):
-        console.print(Text(line), soft_wrap=True)
+        console.print(Text(line), soft_wrap=not console.is_terminal)

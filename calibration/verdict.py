@@ -128,11 +128,8 @@ def _advice(verdict: Verdict, profile: Profile, track: Track) -> Iterator[str]:
         yield f"Able to drive the hand alone: {', '.join(alone) or 'no sensor'}."
     if "ultrasound" in profile.sources:
         accuracy = verdict.sensors["ultrasound"]
-        suits = (
-            "suits"
-            if accuracy >= GOOD_ACCURACY
-            else "may, with practice, suit"
-            if accuracy >= 0.75
-            else "does not yet suit"
-        )
+        # The result speaks for the probe only where the probe helps to drive.
+        result = verdict.result if "ultrasound" in verdict.driving else "good"
+        suits = "may, with practice, suit" if accuracy >= 0.75 and result != "failed" else "does not yet suit"
+        suits = "suits" if accuracy >= GOOD_ACCURACY and result == "good" else suits
         yield f"Ultrasound control {suits} this person, with these motions and this probe position."

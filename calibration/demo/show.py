@@ -34,7 +34,7 @@ BAR = 24
 def run_demo(console: Console, sources: Sequence[str], seconds: float | None, serve: bool) -> dict[str, object]:
     actor = Actor()
     console.out(
-        "The real service, on simulated devices. The wearer, and so every figure, is synthetic.", highlight=False
+        "The real service, on simulated devices.\nThe wearer, and so every figure, is synthetic.", highlight=False
     )
     with Simulation({source: actor.samples(source) for source in sources}) as simulation:
         simulation.play()
@@ -88,7 +88,10 @@ def _wear(console: Console, simulation: Simulation, actor: Actor, seconds: float
     intent, story = "rest", list[str]()
     end = time.monotonic() + seconds
     actor.perform()
-    with Feed(simulation.config.run_dir) as feed, Live(console=console, transient=True, auto_refresh=False) as live:
+    with (
+        Feed(simulation.config.run_dir) as feed,
+        Live(console=console, transient=not console.is_terminal, auto_refresh=False) as live,
+    ):
         while time.monotonic() < end:
             time.sleep(0.1)
             for step in (message for message, _ in feed.read() if isinstance(message, Step)):

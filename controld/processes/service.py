@@ -42,7 +42,9 @@ class Service:
         self._wearer = self._store.wearer()
         given = config.run_dir / GIVEN_PROFILE
         try:
-            self._load(Stored(Path("--profile"), read_profile(given)) if given.exists() else self._store.active())
+            self._load(
+                Stored(Path("given with --profile"), read_profile(given)) if given.exists() else self._store.active()
+            )
         except InputError as error:
             self._do_without_profile(error)
 
