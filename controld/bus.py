@@ -22,10 +22,12 @@ TOPICS = {
     # From the classifier. Subscribing to snapshots makes it send one.
     "step": Topic("decisions", b"step "),
     "snapshot": Topic("decisions", b"snapshot "),
+    # Nothing is sent. While anyone subscribes, steps go out at once rather than in batches.
+    "live": Topic("decisions", b"live "),
     "direction": Topic("decisions", b"direction "),
 }
 REQUESTS = "requests"
-_READABLE = int(zmq.POLLIN)
+_READABLE, _AT_ONCE = int(zmq.POLLIN), int(zmq.DONTWAIT)
 
 
 def address(run_dir: Path, endpoint: str) -> str:
@@ -61,8 +63,16 @@ def publish(socket: Socket, topic: str, payload: bytes) -> None:
     socket.send(TOPICS[topic].prefix + payload)
 
 
-def receive(socket: Socket) -> bytes:
-    return socket.recv().partition(b" ")[2]
+def take(socket: Socket) -> bytes | None:
+    """The next message, if there is one."""
+    try:
+        return socket.recv(_AT_ONCE)
+    except zmq.Again:
+        return None
+
+
+def payload_of(message: bytes) -> bytes:
+    return message.partition(b" ")[2]
 
 
 def waiting(socket: Socket) -> bool:
@@ -72,7 +82,6 @@ def waiting(socket: Socket) -> bool:
 def doorbell(socket: Socket) -> int:
     """A descriptor to wait on, at a fraction of the cost of polling the socket itself.
 
-    It rings only for what comes after `waiting` last said no, and a send on the socket can swallow the ring.
+    It rings only for what comes after `take` or `waiting` last found nothing, and a send can swallow the ring.
     """
-    waiting(socket)
     return socket.fileno()

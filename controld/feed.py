@@ -14,8 +14,9 @@ MAX_BATCH = 2000
 class Feed:
     """It starts with a snapshot, and asks for another after losing steps. A slow reader never slows the hand."""
 
-    def __init__(self, run_dir: Path) -> None:
-        self._socket = bus.subscribe(run_dir, "step", "snapshot")
+    def __init__(self, run_dir: Path, live: bool = True) -> None:
+        """Unless some reader is `live`, steps may come half a second late, which saves the service's CPU."""
+        self._socket = bus.subscribe(run_dir, "step", *["live"] * live, "snapshot")
         self._expected: int | None = None
         self.lost = False
         """Steps went missing before the message just given, and there has been no snapshot since."""
@@ -30,9 +31,9 @@ class Feed:
         if timeout_s > 0:
             self._socket.poll(round(1000 * timeout_s))
         for _ in range(MAX_BATCH):
-            if not bus.waiting(self._socket):
+            if not (framed := bus.take(self._socket)):
                 return
-            payload = bus.receive(self._socket)
+            payload = bus.payload_of(framed)
             message = decode(payload)
             is_step = isinstance(message, Step)
             if self._expected not in (None, message.number):

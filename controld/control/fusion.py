@@ -12,11 +12,11 @@ def fuse(team: Sequence[str], readings: Mapping[str, Reading], sources: Mapping[
     if len(team) == 1:
         return readings[team[0]]
     members = [readings[source] for source in team]
-    leads = [
-        [max((score - max(member.scores)) / sources[source].gate.usual_margin, -MAX_LEAD) for score in member.scores]
-        for source, member in zip(team, members, strict=True)
-    ]
-    scores = [sum(column) for column in zip(*leads, strict=True)]
+    scores = [0.0] * len(members[0].scores)
+    for source, member in zip(team, members, strict=True):
+        top, margin = max(member.scores), sources[source].gate.usual_margin
+        for label, score in enumerate(member.scores):
+            scores[label] += max((score - top) / margin, -MAX_LEAD)
     best = scores.index(max(scores))
     sure = [member for member in members if member.accepted]
     efforts = [member.effort for member in sure if member.best == best]

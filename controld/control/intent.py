@@ -44,7 +44,8 @@ class Intent(Struct):
         self.time = time
         if is_evidence:
             self.samples, self.evidence_at = self.samples + 1, time
-        self.recent = [*self.recent, action][-vote:]
+        if vote > 1:
+            self.recent = [*self.recent, action][-vote:]
 
         if action == "rest":
             self.latched &= time - self.since < REST_TO_UNLATCH_S - ROUNDING_S
@@ -65,7 +66,7 @@ class Intent(Struct):
         return self.action == "rest" and self.time - self.since >= REST_TO_UNLATCH_S - ROUNDING_S
 
     def wins_vote(self, vote: int) -> bool:
-        return 2 * self.recent.count(self.action) > vote
+        return vote == 1 or 2 * self.recent.count(self.action) > vote
 
     def ramp(self, action: str, step_s: float, ramp_s: float) -> float:
         """The share of full speed that `action` has earned. What is not chosen falls twice as fast as it rose."""

@@ -1,7 +1,6 @@
 """Which sensors are fresh and healthy, and which of them drive the hand."""
 
 import math
-import zlib
 
 from controld import faults
 from controld.control.fusion import fuse
@@ -58,8 +57,6 @@ class Senses:
         source = self.sources.get(sample.source)
         reading = source.read(sample, resting) if source else Reading(sample.time)
         reading.time = min(reading.time, now)
-        reading.checksum = zlib.crc32(sample.values.tobytes())
-        reading.repeats |= reading.checksum == self.readings[sample.source].checksum
         self.readings[sample.source] = reading
         return True
 

@@ -1,5 +1,8 @@
 """Linear discriminant analysis, solved from statistics."""
 
+import math
+import operator
+
 import numpy as np
 from msgspec import Struct
 
@@ -53,9 +56,12 @@ class LdaDecoder(Decoder):
         bases = np.where(counts > 0, priors - lengths / 2, IMPOSSIBLE)
         self._lengths, self._bases = lengths.tolist(), bases.tolist()
         self._halves = np.maximum(self.separations / 2, 1e-12).tolist()
-        # One product then gives the classes' scores, followed by the coordinates.
-        self._weights = np.vstack([centres @ self.whiten.T, self.whiten.T])
-        self._offsets = np.concatenate([bases, np.zeros(centres.shape[1])]) - self._weights @ origin
+        # One product with all the features then gives the classes' scores, followed by the coordinates.
+        self._weights = np.zeros((len(centres) + centres.shape[1], lda.statistics.means.shape[2]))
+        self._weights[:, self.used] = np.vstack([centres @ self.whiten.T, self.whiten.T])
+        at_origin = self._weights[:, self.used] @ origin
+        self._offsets = (bases - at_origin[: len(centres)]).tolist()
+        self._origin = at_origin[len(centres) :].tolist()
 
         # Distances are given as multiples of the training rows' mean, so that a gate's limits still hold
         # when the LDA is solved again on other features.
@@ -65,13 +71,12 @@ class LdaDecoder(Decoder):
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
         classes = len(self._bases)
-        return rows[:, self.used] @ self._weights[:classes].T + self._offsets[:classes]
+        return rows[:, self.used] @ self._weights[:classes, self.used].T + self._offsets
 
     def judge(self, features: np.ndarray) -> Judgement:
         classes = len(self._bases)
-        result = self._weights.dot(features.take(self.used))
-        result += self._offsets
-        scores, point = result[:classes].tolist(), result[classes:]
+        result = self._weights.dot(features[: self._weights.shape[1]]).tolist()
+        scores, point = list(map(operator.add, result, self._offsets)), result[classes:]
         top = max(scores)
         best = scores.index(top)
         halves = self._halves[best]
@@ -83,9 +88,9 @@ class LdaDecoder(Decoder):
             effort = along / length if length else 0.0
             strength = min(max(effort, EFFORTS[0]), EFFORTS[1])
         to_class = strength * (strength * length - 2 * along)
-        in_plane = point[: self._plane]
-        distance = (float(in_plane.dot(in_plane)) + to_class) / self._usual_distance
-        novelty = (float(point.dot(point)) + to_class) / self.usual_novelty
+        in_plane, in_all = math.dist(point[: self._plane], self._origin[: self._plane]), math.dist(point, self._origin)
+        distance = (in_plane * in_plane + to_class) / self._usual_distance
+        novelty = (in_all * in_all + to_class) / self.usual_novelty
         return Judgement(scores, best, certainty, distance, novelty, effort)
 
 

@@ -12,11 +12,12 @@ from controld.messages import Tick, Trouble
 from controld.processes.life import Life
 from controld.processes.service import Service
 from controld.settings import Settings
-from drivers.hands.hand import Hand
+from drivers.hands.hand import STOP, Hand
 from drivers.sensor import Sample
 
 TICK_S = 0.12
 SWEEP_S = 1.0  # for a subscription whose ring was swallowed
+SENDING_S = 0.02
 TICK = Tick()
 
 _decode_sample = codec.decoder(Sample | Trouble).decode
@@ -31,7 +32,14 @@ def run_classifier(life: Life, config: Config, settings: Settings) -> None:
         service = Service(config, settings, hand, decisions)
         if greeting:
             service.step(greeting)
-        _loop(life, config, service, hand, decisions)
+        try:
+            _loop(life, config, service, hand, decisions)
+        finally:
+            if hand:
+                hand.command(STOP, time.monotonic())
+            # The steps that led to a crash are the ones most worth keeping.
+            service.publish_steps()
+            time.sleep(SENDING_S)
 
 
 def _loop(life: Life, config: Config, service: Service, hand: Hand | None, decisions: bus.Socket) -> None:
@@ -40,7 +48,7 @@ def _loop(life: Life, config: Config, service: Service, hand: Hand | None, decis
     sockets = {bus.doorbell(socket): socket for socket in (*sensors, requests, decisions)}
     tick_at = sweep_at = time.monotonic()
     # Sockets that may hold more. Each gives one message a turn, so that none can starve the rest.
-    busy: list[int] = []
+    busy = list(sockets)
     while life.goes_on():
         due_at = min(tick_at, hand.due_at) if hand else tick_at
         bells = [*sockets, *hand.filenos()] if hand else list(sockets)
@@ -49,14 +57,14 @@ def _loop(life: Life, config: Config, service: Service, hand: Hand | None, decis
         for bell in rung:
             if (socket := sockets.get(bell)) is None:
                 hand_spoke = True
-            elif bus.waiting(socket):
+            elif (message := bus.take(socket)) is not None:
                 if socket is requests:
-                    requests.send(codec.encode(service.answer(requests.recv())))
-                elif socket is not decisions:
-                    service.step(_decode_sample(bus.receive(socket)))
+                    requests.send(codec.encode(service.answer(message)))
+                elif socket is decisions:
+                    service.note_subscription(message)
+                else:
+                    service.step(_decode_sample(bus.payload_of(message)))
                     tick_at = _next_tick(service)
-                elif decisions.recv() == b"\1" + bus.TOPICS["snapshot"].prefix:
-                    service.publish_snapshot()
                 if bell not in busy and bus.waiting(socket):
                     busy.append(bell)
         now = time.monotonic()
@@ -66,7 +74,8 @@ def _loop(life: Life, config: Config, service: Service, hand: Hand | None, decis
             service.step(TICK)
             tick_at = _next_tick(service)
         if now >= sweep_at:
-            busy, sweep_at = list(sockets), now + SWEEP_S
+            sweep_at = now + SWEEP_S
+            busy += [decisions.fileno()] if bus.waiting(decisions) else []
 
 
 def _next_tick(service: Service) -> float:

@@ -1,4 +1,4 @@
-"""The recorder's process. It wakes once a second, and nothing that goes wrong here reaches the hand."""
+"""The recorder's process. Nothing that goes wrong here reaches the hand."""
 
 import contextlib
 import time
@@ -18,13 +18,13 @@ from controld.recordings.tape import Tape
 from controld.requests import Flag, Notice
 from controld.store import Store
 
-WAKE_EVERY_S = 1.0
+WAKE_EVERY_S = 1.25  # with the classifier's batches, a crash loses under two seconds
 RETRY_AFTER_S = 5.0
 INCIDENT_PRESSES = 3
 
 
 def run_recorder(life: Life, config: Config, config_path: Path) -> None:
-    with Feed(config.run_dir) as feed, contextlib.closing(Recorder(config, config_path, feed)) as recorder:
+    with Feed(config.run_dir, live=False) as feed, contextlib.closing(Recorder(config, config_path, feed)) as recorder:
         while life.goes_on():
             life.sleep(WAKE_EVERY_S)
             recorder.pump()

@@ -25,6 +25,7 @@ def run_sensor(life: Life, config: Config, source: str) -> None:
     samples.sndhwm = 8
     directions = bus.subscribe(config.run_dir, "direction")
     bell = [bus.doorbell(directions)]
+    bus.take(directions)
     with config.sensors()[source].open() as sensor:
         rescue, working = Rescue(config, source, sensor), False
         while life.goes_on():
@@ -35,15 +36,15 @@ def run_sensor(life: Life, config: Config, source: str) -> None:
                         working = True
                         rescue.working()
                 rung = select.select(bell, (), (), 0)[0]
-                while rung and bus.waiting(directions):
-                    direction = _decode(bus.receive(directions))
+                while rung and (message := bus.take(directions)):
+                    direction = _decode(bus.payload_of(message))
                     sensor.set_up(direction.setups.get(source, ()))
                     sensor.signal(direction.signal)
             except DeviceError as error:
                 bus.publish(samples, source, codec.encode(Trouble(source, str(error))))
                 # Cues that nobody could hear must not sound later. The profile's crop may be what ends the error.
-                while bus.waiting(directions):
-                    sensor.set_up(_decode(bus.receive(directions)).setups.get(source, ()))
+                while message := bus.take(directions):
+                    sensor.set_up(_decode(bus.payload_of(message)).setups.get(source, ()))
                 working = False
                 rescue.failing(error, time.monotonic())
                 life.sleep(RETRY_S)

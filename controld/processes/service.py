@@ -22,7 +22,8 @@ from controld.store import Store, Stored, require_wearable
 from drivers.hands.hand import STOP, Feedback, Hand
 
 GIVEN_PROFILE = "profile"  # in run_dir: a copy of --profile, until another is installed
-REPEAT_S = 1.0
+REPEAT_S = 0.95
+BATCH_S = 0.45
 STARTING_S = 2.0
 _SIGNALS = {"paused": "waiting"}
 
@@ -34,6 +35,8 @@ class Service:
         self._store, self._journal = Store(config.state_dir), Journal()
         self._number, self._run, self._started_at = 0, 0, time.monotonic()
         self._told, self._told_at = ("", ""), 0.0
+        self._unsent: list[Step] = []
+        self._live = False
         self._profile_path = ""
         self._profile_bytes: bytes | None = None
         self._profile_trouble: Fault | None = None
@@ -53,8 +56,10 @@ class Service:
         decision = self.controller.step(event, now)
         if self._hand:
             self._hand.command(decision.command, now)
-        bus.publish(self._decisions, "step", codec.encode(Step(self._number, now, event, decision)))
+        self._unsent.append(Step(self._number, now, event, decision))
         self._number += 1
+        if self._live or now - self._unsent[0].now >= BATCH_S:
+            self.publish_steps()
         if (decision.state, decision.fault) != self._told or now - self._told_at >= REPEAT_S:
             self._told, self._told_at = (decision.state, decision.fault), now
             self._tell(decision.state, now)
@@ -77,7 +82,20 @@ class Service:
             return Reply(self._status(), str(error))
         return Reply(self._status())
 
-    def publish_snapshot(self) -> None:
+    def note_subscription(self, change: bytes) -> None:
+        """As an XPUB socket gives it: 1 or 0 for joining or leaving, then the prefix."""
+        if change[1:] == bus.TOPICS["live"].prefix:
+            self._live = bool(change[0])
+        elif change == b"\1" + bus.TOPICS["snapshot"].prefix:
+            self._publish_snapshot()
+
+    def publish_steps(self) -> None:
+        for step in self._unsent:
+            bus.publish(self._decisions, "step", codec.encode(step))
+        self._unsent.clear()
+
+    def _publish_snapshot(self) -> None:
+        self.publish_steps()
         settings, state = self.controller.settings, self.controller.save()
         times = time.monotonic(), time.time()
         snapshot = Snapshot(self._run, self._number, *times, self._wearer, settings, self._profile_bytes, state)
@@ -119,7 +137,7 @@ class Service:
         self._profile_bytes = profile_bytes(profile) if profile else None
         self._wearer = profile.wearer.id if profile else self._store.wearer()
         self._run, self._told_at = int.from_bytes(os.urandom(4)), 0.0
-        self.publish_snapshot()
+        self._publish_snapshot()
         if stored:
             log(f"Using the profile {stored.path}.")
 
@@ -128,6 +146,7 @@ class Service:
         self._profile_trouble = Fault("profile", str(error))
 
     def _tell(self, state: str, now: float) -> None:
+        self.publish_steps()
         status = self._status()
         troubles = [*status.faults, *status.notices]
         # Sensors take a moment to start, and that is no fault.

@@ -2,6 +2,7 @@
 
 import fcntl
 import gc
+import math
 import os
 import signal
 import time
@@ -23,7 +24,7 @@ from controld.profile import profile_bytes, read_profile
 from controld.settings import Settings
 from controld.storage import hand_over, make_folder
 
-LOOK_EVERY_S = 0.4
+LOOK_EVERY_S = 0.5
 LOCK_PATIENCE_S = 0.6
 
 
@@ -73,13 +74,14 @@ def _watch(life: Life, classifier: Child, others: list[Child], notifier: Notifie
         if now - looked_at > 2 * LOOK_EVERY_S:
             watching_since = now
         looked_at = now
+        due_at = math.inf
         for child in children:
             child.tend(now, watching_since)
+            due_at = due_at if child.pid else min(due_at, child.start_at)
         if classifier.is_beating(now):
             notifier.send("WATCHDOG=1" if ready else "READY=1")
             ready = True
-        waits_s = [child.start_at - now for child in children if not child.pid]
-        life.sleep(min([LOOK_EVERY_S if ready else 0.05, *waits_s]))
+        life.sleep(min(LOOK_EVERY_S if ready else 0.05, due_at - now))
 
 
 def _run_recorder(life: Life, config: Config, config_path: Path) -> None:

@@ -13,7 +13,7 @@ from controld.errors import InputError
 from controld.faults import Fault
 from controld.layout import PER_STRIP
 from controld.settings import Settings
-from controld.sources.fsr_health import Habits, Watch, is_idle, watch_sample
+from controld.sources.fsr_health import Habits, Watch, Watcher, is_idle
 from controld.sources.source import Context, Reading, Source, SourceModel
 from drivers.sensor import Sample
 
@@ -105,29 +105,29 @@ class FsrSource(Source):
             lightest = len(inputs) * model.habits.low[fitted].min()
             flat_s = np.where(fitted, model.habits.flat_s, math.inf)
             self._habits = structs.replace(model.habits, flat_s=flat_s, lightest_load=lightest)
+        self._watcher, self._in_order = Watcher(self._habits), inputs == list(range(len(inputs)))
         self._whole, self._helpless = self.decoder, False
         _, self._means, covariance = model.decoder.statistics.pooled(range(len(inputs)))
         self._deviations = np.sqrt(model.decoder.regularise(covariance).diagonal())
 
     def restore(self, memory: Memory) -> None:
         self.memory = memory
-        if memory.watch.changed_at is not None:
-            memory.watch.changed_at = memory.watch.changed_at.copy()
         self._solve()
 
     def check(self, sample: Sample) -> Fault | None:
-        self._values = sample.values.take(self._inputs).astype(float, copy=False)
-        return watch_sample(self.memory.watch, self._habits, self._values, sample.time)
+        whole = self._in_order and len(sample.values) == len(self._inputs)
+        self._values = sample.values if whole else sample.values.take(self._inputs)
+        return self._watcher.see(self.memory.watch, self._values.tolist(), sample.time)
 
     def features(self, sample: Sample) -> np.ndarray:
         return self.model.transform(self._values)
 
     def review(self, reading: Reading, features: np.ndarray, judgement: Judgement, resting: bool) -> None:
         memory, time = self.memory, reading.time
+        reading.repeats = memory.watch.moved_at != time
         # A wire that has just broken reads zero, and by chance that may look like a grip.
-        if reading.best != self.rest and np.count_nonzero(self._values) < len(self._values):
-            used = self.decoder.used
-            reading.accepted &= bool((self._habits.idle[0, used][self._values[used] == 0] == 0).all())
+        if reading.best != self.rest and self._watcher.is_strangely_zero(memory.watch.previous, self.decoder.used):
+            reading.accepted = False
         odd = self._oddest(features) if judgement.novelty > self.gate.usual_novelty and not reading.fault else None
         if odd != memory.odd:
             memory.odd, memory.odd_since = odd, time

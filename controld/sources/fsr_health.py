@@ -1,6 +1,7 @@
 """Tells a failed FSR from a working one, and a socket that is off or frozen from one that is worn."""
 
 import math
+import operator
 
 import numpy as np
 from msgspec import Struct
@@ -29,11 +30,11 @@ class Habits(Struct, frozen=True):
 
 
 class Watch(Struct):
-    previous: np.ndarray | None = None
+    previous: list[float] = []
     previous_at: float = -math.inf
-    changed_at: np.ndarray | None = None
     moved_at: float = 0.0
-    look_at: float = 0.0
+    flat_at: list[float] = []
+    """When each channel becomes suspect, unless it changes first."""
     flat: list[int] = []
     dead: list[int] = []
     """Those of the flat channels that have been so for long enough to give up on."""
@@ -43,33 +44,51 @@ def is_idle(habits: Habits, values: np.ndarray) -> np.ndarray:
     return (values == habits.idle).any(axis=0)
 
 
-def watch_sample(watch: Watch, habits: Habits, values: np.ndarray, time: float) -> Fault | None:
-    """Updates `watch`, and returns what is wrong with the socket as a whole."""
-    previous, watch.previous = watch.previous, values
-    gap_s, watch.previous_at = time - watch.previous_at, time
-    if previous is None or watch.changed_at is None or not 0 <= gap_s <= STALE_AFTER_S:
-        _forget(watch, len(values), time)
-        watch.moved_at = time
-    elif values.tobytes() != previous.tobytes():
-        np.putmask(watch.changed_at, values != previous, time)
-        watch.moved_at = time
+class Watcher:
+    """In plain lists: after a tenth of a second asleep, each NumPy routine costs more to load than this to run."""
 
-    if np.add.reduce(values) < OFF_BELOW * habits.lightest_load:
-        _forget(watch, len(values), time)
-        return SOCKET_OFF
-    if time - watch.moved_at > FROZEN_AFTER_S and not is_idle(habits, values).all():
-        _forget(watch, len(values), time)
-        return FROZEN
-    # When every channel repeats at once, no single one is to blame.
-    if watch.moved_at == time and time >= watch.look_at:
-        assert watch.changed_at is not None
-        watch.changed_at[is_idle(habits, values)] = time
-        due_at = watch.changed_at + habits.flat_s
-        watch.look_at = float(due_at.min())
-        watch.flat = np.flatnonzero(due_at <= time).tolist()
-        watch.dead = [channel for channel in watch.flat if due_at[channel] + FLAT_SUSPECT_FOR_S <= time]
-    return None
+    def __init__(self, habits: Habits) -> None:
+        self._off_below = OFF_BELOW * habits.lightest_load
+        self._flat_s: list[float] = habits.flat_s.tolist()
+        self._idle: list[list[float]] = habits.idle.T.tolist()
 
+    def see(self, watch: Watch, values: list[float], time: float) -> Fault | None:
+        """Updates `watch`, and returns what is wrong with the socket as a whole."""
+        previous, watch.previous = watch.previous, values
+        gap_s, watch.previous_at = time - watch.previous_at, time
+        if not 0 <= gap_s <= STALE_AFTER_S:
+            self._forget(watch, time)
+            watch.moved_at = time
+        elif values != previous:
+            rows = zip(values, previous, watch.flat_at, self._flat_s, strict=True)
+            watch.flat_at = [flat_at if now == then else time + flat_s for now, then, flat_at, flat_s in rows]
+            watch.moved_at = time
+            # When every channel repeats at once no single one is to blame, so only a changed sample gets here.
+            if watch.flat or min(watch.flat_at) <= time:
+                self._find_flat(watch, time)
 
-def _forget(watch: Watch, channels: int, time: float) -> None:
-    watch.changed_at, watch.look_at, watch.flat, watch.dead = np.full(channels, time), time, [], []
+        if sum(values) < self._off_below:
+            self._forget(watch, time)
+            return SOCKET_OFF
+        if time - watch.moved_at > FROZEN_AFTER_S and not all(map(operator.contains, self._idle, values)):
+            self._forget(watch, time)
+            return FROZEN
+        return None
+
+    def is_strangely_zero(self, values: list[float], channels: np.ndarray) -> bool:
+        return 0 in values and any(
+            not values[channel] and 0 not in self._idle[channel] for channel in channels.tolist()
+        )
+
+    def _find_flat(self, watch: Watch, time: float) -> None:
+        watch.flat = []
+        for channel, flat_at in enumerate(watch.flat_at):
+            if flat_at <= time:
+                if watch.previous[channel] in self._idle[channel]:
+                    watch.flat_at[channel] = time + self._flat_s[channel]
+                else:
+                    watch.flat.append(channel)
+        watch.dead = [channel for channel in watch.flat if watch.flat_at[channel] + FLAT_SUSPECT_FOR_S <= time]
+
+    def _forget(self, watch: Watch, time: float) -> None:
+        watch.flat_at, watch.flat, watch.dead = [time + flat_s for flat_s in self._flat_s], [], []

@@ -64,5 +64,6 @@ class LeapSource(Source):
         return self.memory.trail.follow(sample.time, now, sample.values[:3]) if self._remembers else now
 
     def review(self, reading: Reading, features: np.ndarray, judgement: Judgement, resting: bool) -> None:
+        reading.repeats = self.memory.changed_at != reading.time
         if judgement.best != self.rest and 0 <= reading.time - self.memory.absent_at < SETTLING_S:
             reading.accepted = False

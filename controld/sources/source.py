@@ -28,10 +28,8 @@ class Reading(Struct):
     scores: list[float] = []
     accepted: bool = False
     effort: float = 0.0
-    checksum: int = 0
-    """Of the sample's values."""
     repeats: bool = False
-    """It shows nothing that the one before did not."""
+    """It shows nothing that the one before did not. Each kind's `review` says so."""
     changed: bool = False
     """The decoder was solved again, so the hand must wait for rest."""
 

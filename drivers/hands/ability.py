@@ -22,6 +22,7 @@ POSITIONS = struct.Struct("<x" + "h2x" * 6)  # index, middle, ring, little, thum
 CLOSED_COUNTS = 100 * 32767 / 150
 POLL_AFTER_S = 0.03  # RS-485 is half duplex, so a poll keeps clear of a command and its reply
 STILL_POLL_AFTER_S = 0.45
+LISTEN_EVERY_S = 0.08
 
 
 class AbilitySettings(HandSettings, tag="ability", frozen=True, kw_only=True):
@@ -57,22 +58,23 @@ class AbilityHand(SerialHand):
         self._settings = settings
         self._thumb_alone = False
         self._gripped = False
-        self._stops = 0
+        self._listening = False
 
     def _begin(self, now: float) -> Feedback:
-        self._replies, self._stops, self._silent = Splitter(FLAG), 0, False
+        self._replies, self._action, self._silent = Splitter(FLAG), "", False
         return Feedback()
 
     def filenos(self) -> list[int]:
-        """The replies of a hand that stands still are not worth waking for, and are read in batches."""
-        return super().filenos() if self._stops < 2 or self.due_at == math.inf else []
+        """Few replies are worth waking for, least of all a still hand's. The rest are read in batches."""
+        return super().filenos() if self._listening or self.due_at == math.inf else []
 
     def _send(self, command: Command, now: float) -> None:
         grip = GRIP_BYTES.get(command.action)
         # 255 is a jump in speed, so the linear range ends at 254.
         speed = 0 if grip is None else round(between(1, 254, command.speed))
-        self._stops = 0 if speed else self._stops + 1
-        self.due_at = min(self.due_at, now + (POLL_AFTER_S if self._stops < 2 else STILL_POLL_AFTER_S))
+        changed, self._action = command.action != self._action, command.action
+        self._listening |= changed or (speed > 0 and now - self._heard_at >= LISTEN_EVERY_S)
+        self.due_at = min(self.due_at, now + (POLL_AFTER_S if self._listening else STILL_POLL_AFTER_S))
         self._write(encode(self._settings.address, GRIP, grip or 0, speed))
         # Opening a key grip lifts the thumb alone, and leaves the fingers curled. A grip from before this
         # driver started may have been one.
@@ -84,7 +86,7 @@ class AbilityHand(SerialHand):
     def _listen(self, data: bytes, now: float) -> Feedback | None:
         for piece in reversed(self._replies.feed(data)):
             if joints := positions(unstuff(piece)):
-                self._heard_at, self.due_at = now, math.inf
+                self._heard_at, self.due_at, self._listening = now, math.inf, False
                 if self._silent:
                     # Its own lead or power may have been off, while the adapter stayed plugged in.
                     self._silent = False

@@ -95,6 +95,9 @@ def together():
         unwell = {name: sensor.fault for name, sensor in rig.status().sensors.items() if sensor.fault}
         assert not unwell, unwell
         rig.stop()
+        # A new pipe, so that the stream starts with its header.
+        rig.twins["ultrasound"].unplug()
+        rig.twins["ultrasound"].plug()
         decoding = _decoding_share(rig.twins["ultrasound"].device)
     names = "supervisor", "classifier", *wearers, "recorder"
     each = ", ".join(f"{name} {share:.1%}" for name, share in zip(names, shares, strict=True))
