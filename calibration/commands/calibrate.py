@@ -3,10 +3,12 @@ from typing import Any
 
 import click
 
-from calibration.protocols import PROTOCOLS
 from calibration.selection import METHODS
 from calibration.selection.options import channel_options
 from controld.cli import FILE, config_option, json_option, report_option
+
+# Importing the protocols themselves would load every hand's driver for --help.
+PROTOCOL_NAMES = ("static", "positions", "circling", "cycle", "gestures")
 
 
 @click.command()
@@ -24,7 +26,7 @@ from controld.cli import FILE, config_option, json_option, report_option
 @click.option("--seed", type=click.IntRange(0), default=0, help="For the methods that draw at random.")
 @click.option("--crop", type=int, nargs=4, metavar="LEFT TOP WIDTH HEIGHT", help="Where the picture is in videos.")
 @click.option("--mirror/--no-mirror", default=True, help="Let a Leap on the sound hand time the holds.")
-@click.option("--protocol", type=click.Choice(list(PROTOCOLS)), help="Live.  [default: the sensor's own]")
+@click.option("--protocol", type=click.Choice(PROTOCOL_NAMES), help="Live.  [default: the sensor's own]")
 @click.option("--grips", metavar="A,B,...", help="Live: the grips or motions to record.")
 @click.option("--repetitions", type=click.IntRange(2, 50), help="Live.  [default: 5]")
 @click.option(

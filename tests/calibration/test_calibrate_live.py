@@ -5,6 +5,8 @@ import re
 import signal
 import subprocess
 
+from calibration.commands.calibrate import PROTOCOL_NAMES
+from calibration.protocols import PROTOCOLS
 from controld.client import is_running
 from controld.recordings.inputs import load_source
 from tests.rig import Rig
@@ -24,6 +26,10 @@ def follow(rig, until=None):
             if until and until in line:
                 process.send_signal(signal.SIGINT)
         return process.wait(), process.stdout.read(), said
+
+
+def test_the_command_offers_every_protocol():
+    assert list(PROTOCOL_NAMES) == list(PROTOCOLS)
 
 
 def test_it_runs_beside_the_service_with_the_hand_paused_and_needs_no_restart(easy_profile):
