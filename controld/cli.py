@@ -6,6 +6,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -70,10 +71,14 @@ class LazyGroup(click.Group):
 class _Root(LazyGroup):
     def packages(self) -> Iterator[str]:
         yield self.package
+        yield from self._added_packages
+
+    @cached_property
+    def _added_packages(self) -> list[str]:
         # Reading the installed metadata is slow, so the service's own commands never get this far.
         from importlib.metadata import entry_points
 
-        yield from (entry.value for entry in entry_points(group="controld.commands"))
+        return [entry.value for entry in entry_points(group="controld.commands")]
 
 
 def main() -> None:
