@@ -22,7 +22,7 @@ SLIP_S = 20.0
 NOISE = 9.0
 
 
-def synthetic_samples(intent: Callable[[], str], seed: int = 0) -> Iterator[Sample]:
+def synthetic_samples(intent: Callable[[], str], seed: int = 0, sloppiness: float = SLOPPINESS) -> Iterator[Sample]:
     """Endless. Any name but "rest" and "" is a motion; `seed` picks the forearm."""
     random = np.random.default_rng(seed)
     tissue = _tissue(random)
@@ -35,7 +35,7 @@ def synthetic_samples(intent: Callable[[], str], seed: int = 0) -> Iterator[Samp
     motion, scan, picture = None, -1, tissue
     for sequence in itertools.count():
         if (wanted := intent() or "rest") != motion:
-            motion, stray = wanted, SLOPPINESS * random.normal(size=MUSCLES) / np.sqrt(MUSCLES)
+            motion, stray = wanted, sloppiness * random.normal(size=MUSCLES) / np.sqrt(MUSCLES)
             aim = 0.4 * stray if motion == "rest" else random.uniform(0.75, 1.15) * _pattern(motion) + stray
         # The card repeats a screen until the scanner draws the next.
         if scan < (scan := sequence * SCANNER_HZ // CARD_HZ):

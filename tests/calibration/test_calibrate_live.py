@@ -25,6 +25,7 @@ def follow(rig, until=None):
                 rig.intent = asked[1].replace("relax", "rest")
             if until and until in line:
                 process.send_signal(signal.SIGINT)
+                until = None  # a line that is interrupted can be printed again
         return process.wait(), process.stdout.read(), said
 
 
@@ -58,7 +59,7 @@ def test_breaking_off_keeps_the_old_profile_and_the_recording(easy_profile):
     with Rig(easy_profile).running() as rig:
         status, _, said = follow(rig, until="Repetition 2: Now: open")
         (folder,) = rig.config.state_dir.glob("wearers/*/calibrations/*")
-        assert status == 1 and str(folder) in said and "Traceback" not in said
+        assert status == 1 and str(folder) in said and "Traceback" not in said, said
         assert load_source([folder], "fsr").labels() == ["rest", "open", "key"]
         assert len(rig.store.history("default")) == 1
         rig.grasp()

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from functools import partial
 
 from controld.simulation import Simulation
 from drivers.twins.ultrasound import UltrasoundTwin, synthetic_samples
@@ -10,6 +11,9 @@ from drivers.twins.ultrasound_wearer import SETUP
 from tests.rig import Rig, profile_of
 from tests.support import CONTROLD, controld_json, wait_for
 from tests.ultrasound import Forearm
+
+# Live, each attempt is a fresh draw, and the usual wearer botches some.
+steady = partial(synthetic_samples, sloppiness=0.1)
 
 
 def test_the_calf_clips_drive_the_hand_and_the_recording_verifies(datasets, tmp_path):
@@ -35,7 +39,7 @@ def test_the_calf_clips_drive_the_hand_and_the_recording_verifies(datasets, tmp_
 
 def test_each_failure_of_the_scanner_stops_the_hand_until_it_is_put_right():
     profile = profile_of(Forearm().dataset(("open", "power"), repetitions=3, step_s=0.5))
-    with Rig(profile, {"ultrasound": synthetic_samples}).running() as rig:
+    with Rig(profile, {"ultrasound": steady}).running() as rig:
         twin = rig.twins["ultrasound"]
         rig.grasp()
 
@@ -57,7 +61,7 @@ def test_each_failure_of_the_scanner_stops_the_hand_until_it_is_put_right():
 
 def test_a_first_visit_needs_no_hand_and_its_recording_can_be_studied(tmp_path):
     intent, config = "rest", tmp_path / "config.toml"
-    with UltrasoundTwin(tmp_path / "scanner", synthetic_samples(lambda: intent)) as twin:
+    with UltrasoundTwin(tmp_path / "scanner", steady(lambda: intent)) as twin:
         config.write_text(f'state_dir = "state"\nrun_dir = "run"\n[ultrasound]\ndevice = "{twin.device}"\n')
         assert controld_json("preview", "--config", config)["crop"] == list(SETUP[2:])
         motions = "--grips", "open,thumb in", "--map", "thumb in=key", "--repetitions", "3", "--hold", "0.6"
