@@ -5,7 +5,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.benchmarks import Row, datasets
+from calibration.selection import make_selector
+from tests.benchmarks import Row, datasets, seconds
 from tests.calibration.selection.sockets import dense, write_table
 from tests.support import controld_json
 
@@ -13,19 +14,14 @@ LONG = True
 
 
 def rows():
-    _, wall_s = _synthetic(dense(), rate_hz=10)
+    wall_s = _study_s()
     yield Row(
         f"Default channel study, synthetic 6,000 x 63, {os.cpu_count()} cores",
         f"{wall_s:.0f} s",
         target="120 s on two cores",
         met=wall_s <= 120,
     )
-    study, wall_s = _synthetic(dense(width=144, rows_per_hold=2000), "--ga-runs", 1, rate_hz=100)
-    each = ", ".join(f"{name} {it['cpu_s'] / 5:.1f}" for name, it in study["methods"].items())
-    yield Row(
-        "Channel study with one GA run, 144 channels at 100 Hz (synthetic 60,000 x 144)",
-        f"{wall_s:.0f} s; CPU seconds for one choice: {each}",
-    )
+    yield from largest()
     if folder := datasets():
         study = controld_json("study", "channels", folder / "fmg/grid.csv")
         for name, it in study["methods"].items():
@@ -37,8 +33,17 @@ def rows():
             )
 
 
-def _synthetic(table, *options, rate_hz):
+def largest():
+    """A whole study chooses some ten times with each method, and a hundred with the GA."""
+    values, labels, groups = dense(width=144, rows_per_hold=2000)
+    for name in ("mrmr", "sfs-rii", "sfs", "boruta", "ga"):
+        start = time.process_time()
+        make_selector(name).fit(values, labels, groups=groups)
+        took = f"{time.process_time() - start:.0f} s of CPU"
+        yield Row(f"One choice by {name}, 144 channels at 100 Hz (synthetic 60,000 x 144)", took)
+
+
+def _study_s():
     with tempfile.TemporaryDirectory() as folder:
-        path = write_table(Path(folder, "socket.csv"), *table, rate_hz=rate_hz)
-        start = time.perf_counter()
-        return controld_json("study", "channels", path, *options), time.perf_counter() - start
+        path = write_table(Path(folder, "socket.csv"), *dense(), rate_hz=10)
+        return seconds(lambda: controld_json("study", "channels", path))
