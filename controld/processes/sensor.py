@@ -25,7 +25,9 @@ def run_sensor(life: Life, config: Config, source: str) -> None:
     samples.sndhwm = 8
     directions = bus.subscribe(config.run_dir, "direction")
     bell = [bus.doorbell(directions)]
-    bus.take(directions)
+    # The bell rings only once the socket has been found empty.
+    while bus.take(directions):
+        pass
     with config.sensors()[source].open() as sensor:
         rescue, working = Rescue(config, source, sensor), False
         while life.goes_on():
