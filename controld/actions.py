@@ -1,7 +1,7 @@
 """What a label means for the hand."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from controld.errors import InputError
 from drivers.hands.hand import GRIPS, TURNS
@@ -42,3 +42,8 @@ def actions_for(labels: Iterable[str], mapping: Mapping[str, str]) -> list[str]:
         if label_key(action) not in (*ACTIONS, "stop"):
             raise InputError(f"{action!r} is not something a hand does. Map {label!r} to: {', '.join(ACTIONS)}.")
     return [mapped.get(key, key if key in ACTIONS else "stop") for key in keys]
+
+
+def rest_of(actions: Sequence[str]) -> int | None:
+    """The first label that means rest."""
+    return actions.index("rest") if "rest" in actions else None
