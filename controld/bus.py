@@ -1,14 +1,16 @@
 """ZeroMQ sockets under run_dir. Each message is one frame, its topic and then msgpack: CONFLATE needs that."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import zmq
+import zmq.backend
+from msgspec import Struct
 
 Socket = zmq.Socket[bytes]
 
 
-class Topic(NamedTuple):
+class Topic(Struct, frozen=True):
     endpoint: str
     prefix: bytes
     newest_only: bool = False
@@ -21,13 +23,14 @@ TOPICS = {
     "leap": Topic("leap", b"leap ", newest_only=True),
     # From the classifier. Subscribing to snapshots makes it send one.
     "step": Topic("decisions", b"step "),
+    "batch": Topic("decisions", b"batch "),
     "snapshot": Topic("decisions", b"snapshot "),
-    # Nothing is sent. While anyone subscribes, steps go out at once rather than in batches.
-    "live": Topic("decisions", b"live "),
     "direction": Topic("decisions", b"direction "),
 }
 REQUESTS = "requests"
 _READABLE, _AT_ONCE = int(zmq.POLLIN), int(zmq.DONTWAIT)
+# The wrappers around these cost as much as the work.
+_send, _receive = zmq.backend.Socket.send, zmq.backend.Socket.recv
 
 
 def address(run_dir: Path, endpoint: str) -> str:
@@ -60,13 +63,13 @@ def subscribe(run_dir: Path, *topics: str) -> Socket:
 
 
 def publish(socket: Socket, topic: str, payload: bytes) -> None:
-    socket.send(TOPICS[topic].prefix + payload)
+    _send(socket, TOPICS[topic].prefix + payload)
 
 
 def take(socket: Socket) -> bytes | None:
     """The next message, if there is one."""
     try:
-        return socket.recv(_AT_ONCE)
+        return _receive(socket, _AT_ONCE)
     except zmq.Again:
         return None
 
@@ -79,9 +82,15 @@ def waiting(socket: Socket) -> bool:
     return bool(zmq.zmq_poll([(socket, _READABLE)], 0))
 
 
+def drain(socket: Socket) -> Iterator[bytes]:
+    """The payloads of all that is waiting."""
+    while waiting(socket):
+        yield payload_of(_receive(socket, _AT_ONCE))
+
+
 def doorbell(socket: Socket) -> int:
     """A descriptor to wait on, at a fraction of the cost of polling the socket itself.
 
-    It rings only for what comes after `take` or `waiting` last found nothing, and a send can swallow the ring.
+    It rings only for what comes after `take`, `waiting` or `drain` last found nothing, and a send can swallow the ring.
     """
     return socket.fileno()

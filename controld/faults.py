@@ -11,6 +11,7 @@ class Fault(Struct, frozen=True):
 
 
 SENSOR_NAMES = {"fsr": "FSR board", "ultrasound": "ultrasound probe", "leap": "Leap"}
+WHILE_STARTING = ("stale", "hand")  # the codes that every start passes through
 
 NO_PROFILE = Fault("no-profile", "There is no profile, so the hand stays stopped. Run: controld calibrate")
 REJECTING = Fault(

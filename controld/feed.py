@@ -1,22 +1,24 @@
 """Follows what the running classifier consumes and decides."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from controld import bus
 from controld.messages import Snapshot, Step
 from controld.recordings.segments import decode
 
-MAX_BATCH = 2000
+MAX_AT_ONCE = 2000
 
 
 class Feed:
     """It starts with a snapshot, and asks for another after losing steps. A slow reader never slows the hand."""
 
-    def __init__(self, run_dir: Path, live: bool = True) -> None:
-        """Unless some reader is `live`, steps may come half a second late, which saves the service's CPU."""
-        self._socket = bus.subscribe(run_dir, "step", *["live"] * live, "snapshot")
+    def __init__(self, run_dir: Path, topic: Literal["step", "batch"] = "step") -> None:
+        """In batches, steps come up to two seconds late and cost far less CPU."""
+        self._socket = bus.subscribe(run_dir, topic, "snapshot")
+        self.doorbell = bus.doorbell(self._socket)
         self._expected: int | None = None
         self.lost = False
         """Steps went missing before the message just given, and there has been no snapshot since."""
@@ -26,22 +28,25 @@ class Feed:
         self._socket.unsubscribe(prefix)
         self._socket.subscribe(prefix)
 
+    def has_news(self) -> bool:
+        """If not, `doorbell` becomes readable when some comes."""
+        return bus.waiting(self._socket)
+
     def read(self, timeout_s: float = 0.0) -> Iterator[tuple[Snapshot | Step, bytes]]:
-        """What has arrived, each with its bytes. Waits only if there is nothing yet."""
+        """What has arrived, each with its bytes; a batch's come with its first step. Waits only if there is nothing."""
         if timeout_s > 0:
             self._socket.poll(round(1000 * timeout_s))
-        for _ in range(MAX_BATCH):
-            if not (framed := bus.take(self._socket)):
-                return
-            payload = bus.payload_of(framed)
-            message = decode(payload)
-            is_step = isinstance(message, Step)
-            if self._expected not in (None, message.number):
+        for payload in islice(bus.drain(self._socket), MAX_AT_ONCE):
+            messages = decode(payload)
+            is_step = isinstance(messages[0], Step)
+            if self._expected not in (None, messages[0].number):
                 self.lost = True
                 if is_step:
                     self.ask_for_snapshot()
-            self._expected = message.number + is_step
-            yield message, payload
+            self._expected = messages[-1].number + is_step
+            yield messages[0], payload
+            for message in messages[1:]:
+                yield message, b""
             self.lost &= is_step
 
     def __enter__(self) -> Self:

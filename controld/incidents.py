@@ -9,11 +9,10 @@ from typing import TypeVar
 from controld.client import ask
 from controld.config import Config
 from controld.errors import Failure, InputError
-from controld.requests import Flag, GetStatus
+from controld.requests import MAX_NOTE, Flag, GetStatus
 from controld.store import Store
 
 T = TypeVar("T")
-MAX_NOTE = 2000
 RECORDER_PATIENCE_S = 10.0
 
 
@@ -30,7 +29,7 @@ def flag(config: Config, note: str) -> Path:
         )
     if trouble := next((it for it in status.notices if it.code == "recorder"), None):
         raise Failure(f"No incident was kept. {trouble.message}")
-    if not is_recording_for(store, status.wearer):
+    if not is_recording_for(config, status.wearer):
         raise Failure("Nothing is being recorded, so no incident was kept. See why with: journalctl -u controld")
     before = set(store.incidents(status.wearer))
     ask(config.run_dir, Flag(note))
@@ -44,10 +43,13 @@ def flag(config: Config, note: str) -> Path:
     return folders[-1]
 
 
-def is_recording_for(store: Store, wearer: str) -> bool:
+def is_recording_for(config: Config, wearer: str) -> bool:
     """Waits to see the newest segment grow in this wearer's folder. Ticks make it grow, even with no sensor."""
 
+    store = Store(config.state_dir)
+
     def newest() -> tuple[Path, int] | None:
+        ask(config.run_dir, GetStatus())  # which sends the recorder its batch
         with contextlib.suppress(IndexError, FileNotFoundError):
             if (segment := store.segments()[-1]).is_relative_to(store.folder(wearer)):
                 return segment, segment.stat().st_size

@@ -22,7 +22,7 @@ class Trouble(Struct, tag="trouble", frozen=True):
 Event = Sample | Trouble | Tick | Feedback | Pause | Resume | Cue | Demonstrate | Flag
 
 
-class Decision(Struct, frozen=True, omit_defaults=True):
+class Decision(Struct, frozen=True, omit_defaults=True, gc=False):
     command: Command
     state: str
     """As in Status."""
@@ -42,7 +42,7 @@ class Decision(Struct, frozen=True, omit_defaults=True):
     """The channels that are left out."""
 
 
-class Step(Struct, tag="step", frozen=True):
+class Step(Struct, tag="step", frozen=True, gc=False):
     """One event that the controller consumed, and what it decided."""
 
     number: int

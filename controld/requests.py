@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from controld.faults import Fault
 from drivers.hands.hand import STOP, Command
 
+MAX_NOTE = 2000
 Seconds = Annotated[float, Meta(gt=0, le=600)]
 
 
@@ -64,7 +65,7 @@ class Reload(Struct, tag="reload", frozen=True):
 class Flag(Struct, tag="flag", frozen=True):
     """Keep the recording around this moment as an incident."""
 
-    note: Annotated[str, Meta(max_length=2000)] = ""
+    note: Annotated[str, Meta(max_length=MAX_NOTE)] = ""
 
 
 class Notice(Struct, tag="notice", frozen=True):

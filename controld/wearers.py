@@ -13,7 +13,6 @@ from controld.config import Config
 from controld.errors import Failure, InputError
 from controld.incidents import is_recording_for
 from controld.installing import check_fit, reload
-from controld.processes.recorder import WAKE_EVERY_S
 from controld.processes.service import GIVEN_PROFILE
 from controld.profile import Wearer, read_profile
 from controld.requests import GetStatus
@@ -22,6 +21,7 @@ from controld.store import Store, Stored
 from controld.usage import UNSAVED, read_unsaved
 
 NOBODY = "unassigned"
+RECORDER_HEARS_S = 2.0
 
 
 class Summary(Struct):
@@ -88,11 +88,11 @@ def delete_wearer(config: Config, wearer: str) -> str:
         reload(config)
     present = present_wearer(config)
     if running := is_running(config.run_dir):
-        # The recorder runs a second behind, and would make the folder again.
+        # Until the recorder has heard of the change, it would make the folder again.
         if config.recording.enabled:
-            is_recording_for(store, present)
+            is_recording_for(config, present)
         else:
-            time.sleep(2 * WAKE_EVERY_S)
+            time.sleep(RECORDER_HEARS_S)
     if wearer in store.wearers():
         store.delete(wearer)
     if not running:

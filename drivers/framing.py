@@ -27,8 +27,9 @@ class Splitter:
         self.pending = b""
 
     def feed(self, data: bytes) -> list[bytes]:
-        *pieces, rest = (self.pending + data).split(self._delimiter)
-        self.pending = rest[-MAX_FRAME_BYTES:]
+        pieces = (self.pending + data).split(self._delimiter)
+        rest = pieces.pop()
+        self.pending = rest and rest[-MAX_FRAME_BYTES:]
         return pieces
 
 
@@ -40,7 +41,7 @@ class Deframer(Splitter):
 
     def feed(self, data: bytes) -> list[bytes]:
         payloads = []
-        for piece in super().feed(data):
+        for piece in Splitter.feed(self, data):
             try:
                 checked = cobs.decode(piece)
             except cobs.DecodeError:

@@ -1,6 +1,5 @@
 """The FSR board: up to nine strips of sixteen force sensors, and the release button."""
 
-import select
 import struct
 import time
 
@@ -15,6 +14,7 @@ from drivers.serial_port import SerialPort
 SENSORS_PER_STRIP = 16
 SCAN, SETUP, SIGNAL = 0x01, 0x02, 0x03
 HEADER = struct.Struct("<BBHIBB")  # type, version, sequence, uptime in ms, flags, strips
+HEADER_BYTES, COUNT = HEADER.size, np.dtype("<u2")
 SIGNALS = ("ready", "waiting", "fault", "recalibrate", "cue", "done", "failed")  # in the order of their codes
 OBEYS_WITHIN_FRAMES = 5
 
@@ -28,15 +28,18 @@ class FsrBoard(Sensor):
     def read(self, timeout_s: float) -> Sample | None:
         port = self._port or self._connect()
         deadline = time.monotonic() + timeout_s
-        while select.select([port.fileno()], [], [], timeout_s)[0]:
+        while True:
             try:
-                data = port.read()
+                data = port.read(timeout_s)
             except DeviceError:
                 self._port = None
                 raise
-            now = time.monotonic()
-            for payload in reversed(self._frames.feed(data)):
-                if payload[0] == SCAN and len(payload) >= HEADER.size:
+            if not data:
+                break
+            now, payloads = time.monotonic(), self._frames.feed(data)
+            while payloads:
+                payload = payloads.pop()
+                if payload[0] == SCAN and len(payload) >= HEADER_BYTES:
                     self._scanned_at = now
                     if sample := self._sample(payload, now):
                         return sample
@@ -73,7 +76,7 @@ class FsrBoard(Sensor):
 
     def _sample(self, payload: bytes, now: float) -> Sample | None:
         _, version, sequence, uptime_ms, flags, strips = HEADER.unpack_from(payload)
-        if version != VERSION or len(payload) != HEADER.size + 2 * SENSORS_PER_STRIP * strips:
+        if version != VERSION or len(payload) != HEADER_BYTES + 2 * SENSORS_PER_STRIP * strips:
             raise DeviceError(f"The board at {self._path} speaks another protocol. Flash this release's firmware.")
         # A board that has just started scans nine strips at 10 Hz, and heard nothing while in its bootloader.
         if uptime_ms < self._uptime_ms or strips != self._strips:
@@ -81,8 +84,8 @@ class FsrBoard(Sensor):
         self._uptime_ms = uptime_ms
         if strips == self._strips:
             self._misfits = 0
-            counts = np.frombuffer(payload, "<u2", offset=HEADER.size)
-            return Sample("fsr", sequence, self._clock.host_time(uptime_ms / 1000, now), counts, bool(flags & 1))
+            counts = np.ndarray(SENSORS_PER_STRIP * strips, COUNT, payload, HEADER_BYTES)
+            return Sample("fsr", sequence, self._clock.host_time(uptime_ms / 1000, now), counts, flags & 1 == 1)
         self._misfits += 1
         if self._misfits < OBEYS_WITHIN_FRAMES:
             return None

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 
-class Sample(Struct, tag="sample", frozen=True, omit_defaults=True):
+class Sample(Struct, tag="sample", frozen=True, omit_defaults=True, gc=False):
     source: str
     sequence: int
     time: float

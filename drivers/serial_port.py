@@ -1,8 +1,9 @@
-"""A serial port that never blocks, and whose errors say what to do."""
+"""A serial port that blocks only when asked to, and whose errors say what to do."""
 
 import contextlib
 import errno
 import os
+import select
 import termios
 
 import serial
@@ -36,7 +37,8 @@ class SerialPort:
         # FTDI bridges otherwise hold data for 16 ms. Other ports have no such mode.
         with contextlib.suppress(ValueError):
             self._serial.set_low_latency_mode(True)
-        self._fd = self._serial.fileno()
+        self._fd, self._poll = self._serial.fileno(), select.poll()
+        self._poll.register(self._fd, select.POLLIN)
         # With pyserial's VMIN of 0, an empty port and a vanished one would both read as no bytes.
         try:
             attributes = termios.tcgetattr(self._fd)
@@ -48,9 +50,11 @@ class SerialPort:
     def fileno(self) -> int:
         return self._fd
 
-    def read(self) -> bytes:
-        """Everything that has arrived, which may be nothing."""
+    def read(self, timeout_s: float = 0.0) -> bytes:
+        """Everything that has arrived, which may be nothing. Waits only while there is nothing."""
         data = b""
+        if timeout_s > 0.0:
+            self._poll.poll(1000.0 * timeout_s)
         try:
             while chunk := os.read(self._fd, CHUNK_BYTES):
                 data += chunk
@@ -65,11 +69,15 @@ class SerialPort:
     def write(self, data: bytes) -> None:
         """Commands that the device is not taking are dropped, so that none is obeyed late."""
         try:
-            with contextlib.suppress(BlockingIOError):
-                if os.write(self._fd, data) == len(data):
-                    return
+            if os.write(self._fd, data) == len(data):
+                return
+        except BlockingIOError:
+            pass
+        except OSError as error:
+            raise self._lost() from error
+        try:
             self._serial.reset_output_buffer()
-        except (OSError, termios.error) as error:
+        except termios.error as error:
             raise self._lost() from error
 
     def close(self) -> None:

@@ -20,7 +20,7 @@ MAX_ROWS = 1500
 
 def fit_gate(judgements: Sequence[Judgement], codes: Sequence[int] | np.ndarray, rest: int | None) -> Gate:
     """`codes` are the true classes of the judged rows."""
-    best, certainty, distance, novelty = np.array([judgement[1:5] for judgement in judgements]).T
+    best, certainty, distance, novelty = np.array([structs.astuple(it)[1:5] for it in judgements]).T
     right = best == codes
     typical = right if right.any() else ~right
     margins = [np.ptp(sorted(judgement.scores)[-2:]) for judgement in judgements]

@@ -157,7 +157,7 @@ def _followed(model: AnyModel, evidence: Evidence, rows: np.ndarray, weights: We
         habits = _blended_habits(model.habits, learn_habits(track), min(weights), evidence.broken)
         return structs.replace(model, habits=habits)
     if isinstance(model, UltrasoundModel):
-        new = Templates.of(standardise(coarsen(track.values)), codes, len(model.looks)).templates
+        new = Templates.of(standardise(coarsen(np.asarray(track.values))), codes, len(model.looks)).templates
         # The LDA is taught to overlook a slip of the probe, so its weight for the level says nothing of the picture.
         looks = weights._replace(level=0.0).blend(model.looks, new, np.bincount(codes, minlength=len(new)) > 0)
         return structs.replace(model, looks=(looks * model.looks.any(axis=1, keepdims=True)).astype(np.float32))

@@ -12,7 +12,7 @@ SHORT_S = 0.4
 SERIES_GAP_S = 0.8
 
 
-class Button(Struct):
+class Button(Struct, gc=False):
     seen_at: float = -math.inf
     down_since: float | None = None
     armed: bool = False

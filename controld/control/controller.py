@@ -23,7 +23,7 @@ DEMONSTRATION_SPEED = 0.5
 SLOWEST = 0.01
 
 
-class State(Struct):
+class State(Struct, gc=False):
     now: float = -math.inf
     grasp: Grasp = field(default_factory=Grasp)
     intent: Intent = field(default_factory=Intent)
@@ -147,17 +147,19 @@ class Controller:
         state, profile = self.state, self.profile
         if not profile:
             return
-        self._pick_team()
-        if not state.team:
-            best = self.senses.readings[source].best
-            state.predicted = "" if best is None else profile.labels[best]
+        newest = self.senses.readings[source]
+        # The best team stays until one of its members fails.
+        if state.team != self.senses.teams[0] or newest.fault or newest.best is None:
+            self._pick_team()
+            if not state.team:
+                state.predicted = "" if newest.best is None else profile.labels[newest.best]
         if source not in state.team:
             return
-        newest = self.senses.readings[source]
         if newest.changed:
             self._latch()
 
-        reading, intent, tuning = self.senses.fused(state.team), state.intent, profile.tuning
+        reading = newest if len(state.team) == 1 else self.senses.fused(state.team)
+        intent, tuning = state.intent, profile.tuning
         best, accepted = reading.best, reading.accepted
         if best is None:
             best, accepted = self.senses.sources[source].rest, True
@@ -179,7 +181,7 @@ class Controller:
         if moves:
             # Half the calibrated effort is the boundary with rest; a third more than it is full speed.
             speed = min(max((reading.effort - 0.4) / 0.9, 0.1) * tuning.speeds.get(state.accepted, 1.0), 1.0)
-            state.wanted = Command(action, round(max(speed * share, SLOWEST), 3))
+            state.wanted = Command(action, round(1000 * max(speed * share, SLOWEST)) / 1000)
 
     def _obey(self, request: Event, now: float) -> None:
         state = self.state

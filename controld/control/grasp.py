@@ -12,7 +12,7 @@ REPORTED_OPEN = 0.1  # stricter, since nothing is known of how the hand came to 
 MEASURED_FOR_S = 0.5
 
 
-class Grasp(Struct):
+class Grasp(Struct, gc=False):
     holding: bool = True
     assumed: bool = True
     """Holding only for want of knowing better, after a start or a reconnection."""

@@ -16,7 +16,7 @@ LONGEST_STEP_S = 0.1
 ROUNDING_S = 1e-6
 
 
-class Intent(Struct):
+class Intent(Struct, gc=False):
     """Times here are the samples' own, so that a backlog that arrives at once is no evidence."""
 
     action: str = ""
@@ -38,7 +38,8 @@ class Intent(Struct):
 
     def see(self, action: str, time: float, vote: int, is_evidence: bool) -> float:
         """Returns the time that this decision stands for."""
-        step_s = min(max(time - self.time, 0.0), LONGEST_STEP_S)
+        step_s = time - self.time
+        step_s = LONGEST_STEP_S if step_s > LONGEST_STEP_S else 0.0 if step_s < 0.0 else step_s
         if action != self.action or time < self.since:
             self.action, self.since, self.samples = action, time, 0
         self.time = time

@@ -13,11 +13,12 @@ from controld.sources.source import STALE_AFTER_S, Context, Reading, Source
 from drivers.sensor import Sample
 
 Team = tuple[str, ...]
+NEVER = -math.inf
 
 
 class Senses:
     def __init__(self, settings: Settings, profile: Profile | None) -> None:
-        self.readings = {source: Reading(-math.inf, faults.stale(source)) for source in settings.sources}
+        self.readings = {source: Reading(NEVER, faults.stale(source)) for source in settings.sources}
         self.sources: dict[str, Source] = {}
         self.teams: list[Team] = []
         if profile:
@@ -36,27 +37,28 @@ class Senses:
         """True if a source has just gone stale."""
         aged = False
         for source, reading in self.readings.items():
-            if now - reading.time > STALE_AFTER_S and reading.time > -math.inf:
-                self.readings[source], aged = Reading(-math.inf, faults.stale(source)), True
+            if now - reading.time > STALE_AFTER_S and reading.time > NEVER:
+                self.readings[source], aged = Reading(NEVER, faults.stale(source)), True
         return aged
 
     def stale_at(self) -> float:
         oldest = math.inf
         for reading in self.readings.values():
-            if -math.inf < reading.time < oldest:
+            if NEVER < reading.time < oldest:
                 oldest = reading.time
         return oldest + STALE_AFTER_S
 
     def hear(self, trouble: Trouble) -> None:
-        self.readings[trouble.source] = Reading(-math.inf, Fault("device", trouble.message))
+        self.readings[trouble.source] = Reading(NEVER, Fault("device", trouble.message))
 
     def read(self, sample: Sample, now: float, resting: bool) -> bool:
         """False for a sample that is too old to act on, or from a clock that cannot be ours."""
-        if not abs(now - sample.time) <= STALE_AFTER_S:
+        if not -STALE_AFTER_S <= now - sample.time <= STALE_AFTER_S:
             return False
         source = self.sources.get(sample.source)
         reading = source.read(sample, resting) if source else Reading(sample.time)
-        reading.time = min(reading.time, now)
+        if reading.time > now:
+            reading.time = now
         self.readings[sample.source] = reading
         return True
 
@@ -71,7 +73,7 @@ class Senses:
         return next((team for team in self.teams if not any(self.readings[it].fault for it in team)), ())
 
     def fused(self, team: Team) -> Reading:
-        if len(team) > 1 and not self._works(team):
+        if not self._works(team):
             return Reading(max(self.readings[source].time for source in team))
         return fuse(team, self.readings, self.sources)
 

@@ -1,14 +1,14 @@
 """What every decoder answers."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 IMPOSSIBLE = -1e30  # the score of a class that had no training rows
 
 
-class Judgement(NamedTuple):
+class Judgement(Struct, frozen=True, gc=False):
     scores: list[float]
     """One for each of the profile's labels; higher is likelier."""
     best: int

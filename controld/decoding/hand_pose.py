@@ -15,7 +15,14 @@ MEMORY_S = 1.0
 LOST_AFTER_S = 0.5
 REACH_MM = 50.0  # fingertip positions are divided by this, which gives them the range of the unit vectors
 STILL_MM = 20.0
-_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+# The channels are 13 vectors: the palm's place, normal and direction, then each finger's tip and direction.
+_EACH = np.eye(13)
+_TIPS = (_EACH[3::2] - _EACH[0]) / REACH_MM
+# Room for the axis across the palm; the other two; the tips; the fingers' directions; the tips from palm and thumb.
+_TAKE = np.vstack([np.zeros(13), _EACH[1:3], _TIPS, _EACH[4::2], _TIPS, _TIPS[1:] - _TIPS[0]])
+_TIPS_AND_WAYS, _REACHES = slice(3, 13), slice(13, None)
+_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)  # turns an outer product into the cross product
 
 
 def in_view(values: np.ndarray) -> np.ndarray:
@@ -26,20 +33,13 @@ def in_view(values: np.ndarray) -> np.ndarray:
 def pose(values: np.ndarray) -> np.ndarray:
     """From (..., 39 channels) to (..., POSE)."""
     rows = values.shape[:-1]
-    vectors = values.reshape(*rows, 13, 3)
-    normal, forward = vectors[..., 1, :], vectors[..., 2, :]
-    across = normal[..., _NEXT] * forward[..., _LAST] - normal[..., _LAST] * forward[..., _NEXT]
-    to_palm_axes = np.stack([across, normal, forward], axis=-1)
-    tips = (vectors[..., 3::2, :] - vectors[..., :1, :]) / REACH_MM
-    reaches = np.concatenate([tips, tips[..., 1:, :] - tips[..., :1, :]], axis=-2)  # from the palm, then the thumb
-    parts = (
-        tips @ to_palm_axes,
-        vectors[..., 4::2, :] @ to_palm_axes,
-        np.sqrt(np.square(reaches).sum(-1))[..., None],
-        vectors[..., 1:3, :],
-        tips,
-    )
-    return np.concatenate([part.reshape(*rows, part.shape[-2] * part.shape[-1]) for part in parts], axis=-1)
+    # In as few calls as can be: live, each costs more to start than to run.
+    vectors = _TAKE @ values.reshape(*rows, 13, 3)
+    across, normal, forward = vectors[..., 0:1, :], vectors[..., 1:2, :], vectors[..., 2:3, :]
+    np.matmul((normal.mT @ forward).reshape(*rows, 1, 9), _CROSS, across)
+    turned, reaches = vectors[..., _TIPS_AND_WAYS, :] @ vectors[..., :3, :].mT, vectors[..., _REACHES, :]
+    as_seen = vectors[..., 1:8, :].reshape(*rows, POSE - SHAPE)
+    return np.concatenate([turned.reshape(*rows, 30), np.sqrt(np.vecdot(reaches, reaches)), as_seen], -1)
 
 
 class Trail(Struct):

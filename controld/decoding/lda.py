@@ -10,7 +10,7 @@ from controld.decoding.decoder import IMPOSSIBLE, Decoder, Judgement
 from controld.decoding.statistics import Statistics
 
 COLLINEAR = 1e-8  # an eigenvalue of the correlation matrix
-EFFORTS = (0.6, 1.6)  # a grip this much weaker or stronger than in calibration is still that grip
+WEAKEST, STRONGEST = 0.6, 1.6  # a grip this much weaker or stronger than in calibration is still that grip
 
 
 class Lda(Struct, tag="lda", frozen=True, kw_only=True):
@@ -37,7 +37,7 @@ class LdaDecoder(Decoder):
     """Works in coordinates where the classes are round, rest is the origin and the first axes span the means."""
 
     def __init__(self, lda: Lda, rest: int | None) -> None:
-        self.used = np.array(lda.used, int)
+        self.used = lda.used
         counts, self.means, covariance = lda.statistics.pooled(lda.used)
         self._rest = rest if rest is not None and counts[rest] else None
         origin = self.means[int(counts.argmax()) if self._rest is None else self._rest]
@@ -55,13 +55,16 @@ class LdaDecoder(Decoder):
         priors = np.zeros(len(counts)) if lda.equal_priors else np.log(np.maximum(counts, 1) / counts.sum())
         bases = np.where(counts > 0, priors - lengths / 2, IMPOSSIBLE)
         self._lengths, self._bases = lengths.tolist(), bases.tolist()
-        self._halves = np.maximum(self.separations / 2, 1e-12).tolist()
+        halves = np.maximum(self.separations / 2, 1e-12).tolist()
+        self._halves = [[it for it in enumerate(row) if it[0] != label] for label, row in enumerate(halves)]
         # One product with all the features then gives the classes' scores, followed by the coordinates.
-        self._weights = np.zeros((len(centres) + centres.shape[1], lda.statistics.means.shape[2]))
+        self._width = lda.statistics.means.shape[2]
+        self._weights = np.zeros((len(centres) + centres.shape[1], self._width))
         self._weights[:, self.used] = np.vstack([centres @ self.whiten.T, self.whiten.T])
         at_origin = self._weights[:, self.used] @ origin
         self._offsets = (bases - at_origin[: len(centres)]).tolist()
-        self._origin = at_origin[len(centres) :].tolist()
+        self._origin = tuple(at_origin[len(centres) :].tolist())
+        self._origin_in_plane = self._origin[: self._plane]
 
         # Distances are given as multiples of the training rows' mean, so that a gate's limits still hold
         # when the LDA is solved again on other features.
@@ -74,21 +77,24 @@ class LdaDecoder(Decoder):
         return rows[:, self.used] @ self._weights[:classes, self.used].T + self._offsets
 
     def judge(self, features: np.ndarray) -> Judgement:
-        classes = len(self._bases)
-        result = self._weights.dot(features[: self._weights.shape[1]]).tolist()
-        scores, point = list(map(operator.add, result, self._offsets)), result[classes:]
+        """Features beyond those that the statistics cover are ignored."""
+        result = self._weights.dot(features if len(features) == self._width else features[: self._width]).tolist()
+        scores = list(map(operator.add, result, self._offsets))
+        point = result[len(scores) :]
         top = max(scores)
         best = scores.index(top)
-        halves = self._halves[best]
-        certainty = min([(top - scores[other]) / halves[other] for other in range(classes) if other != best])
+        certainty = math.inf
+        for other, half in self._halves[best]:
+            if (lead := (top - scores[other]) / half) < certainty:
+                certainty = lead
 
         length, along = self._lengths[best], top - self._bases[best]
         effort = strength = 1.0
         if self._rest is not None:
             effort = along / length if length else 0.0
-            strength = min(max(effort, EFFORTS[0]), EFFORTS[1])
-        to_class = strength * (strength * length - 2 * along)
-        in_plane, in_all = math.dist(point[: self._plane], self._origin[: self._plane]), math.dist(point, self._origin)
+            strength = WEAKEST if effort < WEAKEST else STRONGEST if effort > STRONGEST else effort
+        to_class = strength * (strength * length - 2.0 * along)
+        in_plane, in_all = math.dist(point[: self._plane], self._origin_in_plane), math.dist(point, self._origin)
         distance = (in_plane * in_plane + to_class) / self._usual_distance
         novelty = (in_all * in_all + to_class) / self.usual_novelty
         return Judgement(scores, best, certainty, distance, novelty, effort)

@@ -1,5 +1,7 @@
 """What is worked out from ultrasound pictures. Each function takes one picture, or a stack of them."""
 
+from functools import cache
+
 import numpy as np
 
 BLOCK = 4
@@ -23,11 +25,17 @@ def departure(picture: np.ndarray, rest: np.ndarray) -> float:
 def coarsen(pictures: np.ndarray) -> np.ndarray:
     """The mean of each block, which keeps the tissue's structure and loses most of the noise."""
     *stack, height, width = pictures.shape
-    bands = pictures.reshape(*stack, height // BLOCK, BLOCK, width).sum(
-        axis=-2, dtype=np.result_type(pictures, np.uint16)
-    )
-    # A product is several times quicker than a sum along so short an axis.
-    return bands.reshape(*stack, height // BLOCK, width // BLOCK, BLOCK) @ np.full(BLOCK, BLOCK**-2, np.float32)
+    if stack:
+        # One at a time, since a picture in floats takes four times the memory.
+        shape = np.dtype((np.float32, (height // BLOCK, width // BLOCK)))
+        return np.fromiter(map(coarsen, pictures.reshape(-1, height, width)), shape).reshape(*stack, *shape.shape)
+    # Products are several times quicker than sums along such short axes.
+    return _pooling(height).T @ pictures.astype(np.float32) @ _pooling(width)
+
+
+@cache
+def _pooling(length: int) -> np.ndarray:
+    return np.eye(length // BLOCK, dtype=np.float32).repeat(BLOCK, axis=0) / BLOCK
 
 
 def echo(coarse: np.ndarray) -> np.ndarray:

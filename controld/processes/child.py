@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from controld.processes.life import Heartbeat, Life, die_with_parent, log
+from controld.processes.life import Heartbeat, Life, die_with_parent, log, new_heartbeat
 
 STARTING_S = 20.0  # loading OpenCV from a cold SD card takes seconds
 FIRST_DELAY_S, LONGEST_DELAY_S = 0.05, 5.0
@@ -23,7 +23,7 @@ class Child:
     steady_after_s: float = 5.0
     """One that ran for this long is replaced at once. Those that die younger wait longer each time."""
     pid: int | None = None
-    heartbeat: Heartbeat = field(default_factory=Heartbeat)
+    heartbeat: Heartbeat = field(default_factory=new_heartbeat)
     start_at: float = -math.inf
     _started_at: float = 0.0
     _delay_s: float = 0.0
@@ -36,7 +36,7 @@ class Child:
             self.pid, self.start_at = None, now + self._delay_s
             log(f"The {self.name} process ended with status {os.waitstatus_to_exitcode(ended[1])}; starting another.")
         if self.pid:
-            last = self.heartbeat.last()
+            last = self.heartbeat[0]
             silent_s = now - max(last, self._started_at, watching_since)
             if silent_s > (self.silent_after_s if last else STARTING_S) and self.pid != self._killed:
                 self._killed = self.pid
@@ -46,7 +46,7 @@ class Child:
             self._start(now)
 
     def is_beating(self, now: float) -> bool:
-        return bool(self.pid and self.heartbeat.last()) and now - self.heartbeat.last() <= self.silent_after_s
+        return bool(self.pid and self.heartbeat[0]) and now - self.heartbeat[0] <= self.silent_after_s
 
     def ask_to_stop(self) -> None:
         if self.pid:
@@ -61,7 +61,7 @@ class Child:
             time.sleep(0.005)
 
     def _start(self, now: float) -> None:
-        self.heartbeat, self._started_at, parent = Heartbeat(), now, os.getpid()
+        self.heartbeat, self._started_at, parent = new_heartbeat(), now, os.getpid()
         # Until the child has handlers of its own, a signal would be taken for the supervisor's.
         signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
         try:

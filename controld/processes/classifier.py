@@ -18,6 +18,7 @@ from drivers.sensor import Sample
 TICK_S = 0.12
 SWEEP_S = 1.0  # for a subscription whose ring was swallowed
 SENDING_S = 0.02
+MAX_QUEUED = 100  # for each stalled reader; a batch of ultrasound is up to half a megabyte
 TICK = Tick()
 
 _decode_sample = codec.decoder(Sample | Trouble).decode
@@ -28,7 +29,7 @@ def run_classifier(life: Life, config: Config, settings: Settings) -> None:
         # Connecting sends stop. That comes before anything else, since the last classifier may have died in mid-move.
         greeting = hand.service(time.monotonic()) if hand else None
         decisions = bus.bind(config.run_dir, bus.TOPICS["step"].endpoint, zmq.XPUB)
-        decisions.xpub_verbose = True
+        decisions.xpub_verbose, decisions.sndhwm = True, MAX_QUEUED
         service = Service(config, settings, hand, decisions)
         if greeting:
             service.step(greeting)
@@ -38,7 +39,7 @@ def run_classifier(life: Life, config: Config, settings: Settings) -> None:
             if hand:
                 hand.command(STOP, time.monotonic())
             # The steps that led to a crash are the ones most worth keeping.
-            service.publish_steps()
+            service.publish_batch()
             time.sleep(SENDING_S)
 
 
@@ -48,11 +49,11 @@ def _loop(life: Life, config: Config, service: Service, hand: Hand | None, decis
     sockets = {bus.doorbell(socket): socket for socket in (*sensors, requests, decisions)}
     tick_at = sweep_at = time.monotonic()
     # Sockets that may hold more. Each gives one message a turn, so that none can starve the rest.
-    busy = list(sockets)
+    busy = bells = list(sockets)
     while life.goes_on():
         due_at = min(tick_at, hand.due_at) if hand else tick_at
-        bells = [*sockets, *hand.filenos()] if hand else list(sockets)
-        ready = select.select(bells, (), (), 0.0 if busy else max(0.0, due_at - time.monotonic()))[0]
+        wait_s = 0.0 if busy else max(0.0, due_at - time.monotonic())
+        ready = select.select(bells + hand.filenos() if hand else bells, (), (), wait_s)[0]
         hand_spoke, rung, busy = False, ready + busy, []
         for bell in rung:
             if (socket := sockets.get(bell)) is None:
@@ -75,7 +76,7 @@ def _loop(life: Life, config: Config, service: Service, hand: Hand | None, decis
             tick_at = _next_tick(service)
         if now >= sweep_at:
             sweep_at = now + SWEEP_S
-            busy += [decisions.fileno()] if bus.waiting(decisions) else []
+            busy += [bus.doorbell(decisions)] if bus.waiting(decisions) else []
 
 
 def _next_tick(service: Service) -> float:

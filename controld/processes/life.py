@@ -8,8 +8,10 @@ import select
 import signal
 import sys
 import time
+from typing import TypeAlias
 
 PR_SET_PDEATHSIG = 1
+Heartbeat: TypeAlias = "memoryview[float]"
 
 
 def die_with_parent() -> None:
@@ -23,18 +25,9 @@ def log(message: str) -> None:
             os.write(sys.stderr.fileno(), f"{message}\n".encode())
 
 
-class Heartbeat:
-    """A time in memory that parent and child share. Beating costs no system call and wakes nobody."""
-
-    def __init__(self) -> None:
-        self._cell = memoryview(mmap.mmap(-1, 8)).cast("d")
-
-    def beat(self) -> None:
-        self._cell[0] = time.monotonic()
-
-    def last(self) -> float:
-        """0 until the first beat."""
-        return self._cell[0]
+def new_heartbeat() -> Heartbeat:
+    """One time, 0 until the first beat, in memory that parent and child share. Beating it wakes nobody."""
+    return memoryview(mmap.mmap(-1, 8)).cast("d")
 
 
 class Life:
@@ -48,11 +41,12 @@ class Life:
             signal.signal(number, self._stop)
 
     def goes_on(self) -> bool:
-        self._heartbeat.beat()
+        self._heartbeat[0] = time.monotonic()
         return not self._stopping
 
-    def sleep(self, seconds: float) -> None:
-        if not self._stopping and select.select([self._woken], [], [], max(seconds, 0.0))[0]:
+    def sleep(self, seconds: float, *bells: int) -> None:
+        """Until a signal comes or one of `bells` is readable, at the latest."""
+        if not self._stopping and self._woken in select.select([self._woken, *bells], [], [], max(seconds, 0.0))[0]:
             os.read(self._woken, 256)
 
     def _stop(self, *_: object) -> None:

@@ -8,6 +8,7 @@ import msgspec
 
 from controld.config import Config
 from controld.control.controller import RELEASE
+from controld.faults import WHILE_STARTING
 from controld.messages import Decision, Snapshot, Step
 from controld.processes.journal import OVER_AFTER_S
 from controld.storage import make_folder, write_atomic
@@ -15,7 +16,7 @@ from controld.store import Store
 from controld.usage import UNSAVED, Tally, read_tally, read_unsaved, today, usage_folder
 from drivers.hands.hand import GRIPS
 
-MIRROR_EVERY_S, SAVE_EVERY_S = 5.0, 300.0
+MIRROR_EVERY_S, SAVE_EVERY_S = 10.0, 300.0
 LONGEST_STEP_S = 1.0  # a longer gap is a stall or a restart, and nothing is known of it
 STARTING_S = 5.0
 REJECTION_S = 0.3  # a shorter one is the passage from one grip to the next
@@ -66,7 +67,7 @@ class Counter:
 
     def _see_faults(self, decision: Decision, tally: Tally) -> None:
         """Like the journal, it counts a fault once however long it lasts or fast it flickers."""
-        if decision.fault in ("stale", "hand") and self._now - self._started_at < STARTING_S:
+        if decision.fault in WHILE_STARTING and self._now - self._started_at < STARTING_S:
             return
         recalibrate = "recalibrate" if decision.state == "recalibrate" else ""
         for code in (decision.fault, recalibrate, "failed-channel" if decision.failed else ""):

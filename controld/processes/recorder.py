@@ -14,19 +14,21 @@ from controld.processes.errands import Errands
 from controld.processes.life import Life, log
 from controld.processes.meter import Meter
 from controld.recordings.keeping import keep_incident, next_segment, segment_limit_bytes, spare_bytes
-from controld.recordings.tape import Tape
+from controld.recordings.tape import SYNC_EVERY_S, Tape
 from controld.requests import Flag, Notice
 from controld.store import Store
 
-WAKE_EVERY_S = 1.25  # with the classifier's batches, a crash loses under two seconds
+QUIET_S = 2.5  # longer than between batches
+ANSWERED_WITHIN_S = 1.0
 RETRY_AFTER_S = 5.0
 INCIDENT_PRESSES = 3
 
 
 def run_recorder(life: Life, config: Config, config_path: Path) -> None:
-    with Feed(config.run_dir, live=False) as feed, contextlib.closing(Recorder(config, config_path, feed)) as recorder:
+    with Feed(config.run_dir, "batch") as feed, contextlib.closing(Recorder(config, config_path, feed)) as recorder:
         while life.goes_on():
-            life.sleep(WAKE_EVERY_S)
+            if not feed.has_news():
+                life.sleep(recorder.patience_s(), feed.doorbell)
             recorder.pump()
         # The classifier has gone, but its last steps may still be on their way.
         recorder.pump(0.05)
@@ -39,6 +41,10 @@ class Recorder:
         self._wearer = self._store.wearer()
         self._retry_at: float | None = None
         self._meter, self._errands = Meter(config), Errands(config, config_path)
+
+    def patience_s(self) -> float:
+        """How long it may wait for the next batch."""
+        return SYNC_EVERY_S if self._tape.unsynced else QUIET_S
 
     def pump(self, timeout_s: float = 0.0) -> None:
         tape, settings = self._tape, self._config.recording
@@ -62,7 +68,7 @@ class Recorder:
                 f"Free some space in {self._config.state_dir}, or check its disk. The hand is not affected."
             )
             with contextlib.suppress(Failure):
-                ask(self._config.run_dir, Notice(Fault("recorder", words), 2 * RETRY_AFTER_S), WAKE_EVERY_S)
+                ask(self._config.run_dir, Notice(Fault("recorder", words), 2 * RETRY_AFTER_S), ANSWERED_WITHIN_S)
 
     def close(self) -> None:
         self._meter.save()

@@ -24,10 +24,10 @@ def run_sensor(life: Life, config: Config, source: str) -> None:
     # A full queue drops the newest, so it is kept short.
     samples.sndhwm = 8
     directions = bus.subscribe(config.run_dir, "direction")
-    bell = [bus.doorbell(directions)]
-    # The bell rings only once the socket has been found empty.
-    while bus.take(directions):
-        pass
+    bell = select.poll()
+    bell.register(bus.doorbell(directions), select.POLLIN)
+    # It rings only once the socket has been found empty.
+    list(bus.drain(directions))
     with config.sensors()[source].open() as sensor:
         rescue, working = Rescue(config, source, sensor), False
         while life.goes_on():
@@ -37,16 +37,15 @@ def run_sensor(life: Life, config: Config, source: str) -> None:
                     if not working:
                         working = True
                         rescue.working()
-                rung = select.select(bell, (), (), 0)[0]
-                while rung and (message := bus.take(directions)):
-                    direction = _decode(bus.payload_of(message))
-                    sensor.set_up(direction.setups.get(source, ()))
-                    sensor.signal(direction.signal)
+                if bell.poll(0):
+                    for direction in map(_decode, bus.drain(directions)):
+                        sensor.set_up(direction.setups.get(source, ()))
+                        sensor.signal(direction.signal)
             except DeviceError as error:
                 bus.publish(samples, source, codec.encode(Trouble(source, str(error))))
                 # Cues that nobody could hear must not sound later. The profile's crop may be what ends the error.
-                while message := bus.take(directions):
-                    sensor.set_up(_decode(bus.payload_of(message)).setups.get(source, ()))
+                for direction in map(_decode, bus.drain(directions)):
+                    sensor.set_up(direction.setups.get(source, ()))
                 working = False
                 rescue.failing(error, time.monotonic())
                 life.sleep(RETRY_S)

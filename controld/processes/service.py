@@ -12,20 +12,31 @@ from controld.control.controller import Controller
 from controld.control.status import status_of
 from controld.errors import InputError
 from controld.faults import Fault
-from controld.messages import Direction, Event, Snapshot, Step
+from controld.messages import Decision, Direction, Event, Snapshot, Step
 from controld.processes.journal import Journal
 from controld.processes.life import log
 from controld.profile import profile_bytes, read_profile
-from controld.requests import Assume, Call, Demonstrate, GetStatus, Notice, Pause, Reload, Reply, Request, Sound, Status
+from controld.requests import (
+    Assume,
+    Call,
+    Demonstrate,
+    GetStatus,
+    Notice,
+    Pause,
+    Reload,
+    Reply,
+    Request,
+    Sound,
+    Status,
+)
 from controld.settings import Settings
 from controld.store import Store, Stored, require_wearable
 from drivers.hands.hand import STOP, Feedback, Hand
 
 GIVEN_PROFILE = "profile"  # in run_dir: a copy of --profile, until another is installed
-REPEAT_S = 0.95
-BATCH_S = 0.45
+REPEAT_S, LOG_EVERY_S = 0.95, 2.9
+BATCH_S, BATCH_STEPS = 1.75, 32  # the recorder syncs a batch as it comes, so a crash loses under two seconds
 STARTING_S = 2.0
-_SIGNALS = {"paused": "waiting"}
 
 
 class Service:
@@ -34,9 +45,10 @@ class Service:
         self._config, self._hand, self._decisions = config, hand, decisions
         self._store, self._journal = Store(config.state_dir), Journal()
         self._number, self._run, self._started_at = 0, 0, time.monotonic()
-        self._told, self._told_at = ("", ""), 0.0
-        self._unsent: list[Step] = []
-        self._live = False
+        self._told, self._told_at, self._logged_at = Decision(STOP, "", 0.0), 0.0, 0.0
+        self._batch: list[Step] = []
+        self._step_prefixes: set[bytes] = set()
+        """The subscriptions that take single steps. Most of the day there is none, and the sending is saved."""
         self._profile_path = ""
         self._profile_bytes: bytes | None = None
         self._profile_trouble: Fault | None = None
@@ -56,19 +68,24 @@ class Service:
         decision = self.controller.step(event, now)
         if self._hand:
             self._hand.command(decision.command, now)
-        self._unsent.append(Step(self._number, now, event, decision))
+        step = Step(self._number, now, event, decision)
         self._number += 1
-        if self._live or now - self._unsent[0].now >= BATCH_S:
-            self.publish_steps()
-        if (decision.state, decision.fault) != self._told or now - self._told_at >= REPEAT_S:
-            self._told, self._told_at = (decision.state, decision.fault), now
+        self._batch.append(step)
+        if self._step_prefixes:
+            bus.publish(self._decisions, "step", codec.encode(step))
+        # The recorder answers the button.
+        if now - self._batch[0].now >= BATCH_S or decision.presses or len(self._batch) >= BATCH_STEPS:
+            self.publish_batch()
+        if decision.state != self._told.state or decision.fault != self._told.fault:
+            self._told, self._told_at, self._logged_at = decision, 0.0, 0.0
+        if now - self._told_at >= REPEAT_S:
             self._tell(decision.state, now)
 
     def hear(self, feedback: Feedback) -> None:
         state = self.controller.state
         # Most replies come from a hand that stands still, and change nothing.
         known = feedback == state.hand and feedback.closure in (None, state.grasp.closure)
-        if feedback.button is not None or not known or state.command != STOP:
+        if feedback.button is not None or not known or (state.grasp.holding and state.command != STOP):
             self.step(feedback)
 
     def answer(self, payload: bytes) -> Reply:
@@ -76,6 +93,8 @@ class Service:
             call = msgspec.msgpack.decode(payload, type=Call)
             if time.monotonic() < call.expires_at:
                 self._carry_out(call.request)
+                # Whoever asked may be waiting for the recorder too.
+                self.publish_batch()
         except msgspec.DecodeError as error:
             return Reply(self._status(), f"The service did not understand the request: {error}. Check its values.")
         except (InputError, OSError) as error:
@@ -84,18 +103,24 @@ class Service:
 
     def note_subscription(self, change: bytes) -> None:
         """As an XPUB socket gives it: 1 or 0 for joining or leaving, then the prefix."""
-        if change[1:] == bus.TOPICS["live"].prefix:
-            self._live = bool(change[0])
-        elif change == b"\1" + bus.TOPICS["snapshot"].prefix:
+        joins, prefix = change[:1] == b"\1", change[1:]
+        if not joins:
+            self._step_prefixes.discard(prefix)
+        elif prefix == bus.TOPICS["snapshot"].prefix:
             self._publish_snapshot()
+        elif bus.TOPICS["step"].prefix.startswith(prefix):
+            # Its snapshot may have gone out a moment ago, and the steps since then are in the batch.
+            for step in () if self._step_prefixes else self._batch:
+                bus.publish(self._decisions, "step", codec.encode(step))
+            self._step_prefixes.add(prefix)
 
-    def publish_steps(self) -> None:
-        for step in self._unsent:
-            bus.publish(self._decisions, "step", codec.encode(step))
-        self._unsent.clear()
+    def publish_batch(self) -> None:
+        if self._batch:
+            bus.publish(self._decisions, "batch", codec.encode(self._batch))
+            self._batch = []
 
     def _publish_snapshot(self) -> None:
-        self.publish_steps()
+        self.publish_batch()
         settings, state = self.controller.settings, self.controller.save()
         times = time.monotonic(), time.time()
         snapshot = Snapshot(self._run, self._number, *times, self._wearer, settings, self._profile_bytes, state)
@@ -146,15 +171,15 @@ class Service:
         self._profile_trouble = Fault("profile", str(error))
 
     def _tell(self, state: str, now: float) -> None:
-        self.publish_steps()
-        status = self._status()
-        troubles = [*status.faults, *status.notices]
+        """To the wearer and to the journal."""
+        self._told_at = now
         # Sensors take a moment to start, and that is no fault.
-        if now - self._started_at < STARTING_S:
-            troubles = [fault for fault in troubles if fault.code not in ("stale", "hand")]
-            state = "waiting" if state == "fault" else state
-        self._direct(_SIGNALS.get(state, state))
-        self._journal.update(troubles, now)
+        starting = now - self._started_at < STARTING_S
+        self._direct("waiting" if state == "paused" or (starting and state == "fault") else state)
+        if now - self._logged_at >= LOG_EVERY_S:
+            self._logged_at, status = 0.0 if starting else now, self._status()
+            troubles = [*status.faults, *status.notices]
+            self._journal.update([it for it in troubles if not (starting and it.code in faults.WHILE_STARTING)], now)
 
     def _direct(self, signal: str) -> None:
         state, profile = self.controller.state, self.controller.profile

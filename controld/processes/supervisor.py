@@ -2,7 +2,6 @@
 
 import fcntl
 import gc
-import math
 import os
 import signal
 import time
@@ -16,7 +15,7 @@ from controld.errors import InputError
 from controld.installing import check_fit
 from controld.processes.child import SIGNALS, Child
 from controld.processes.classifier import run_classifier
-from controld.processes.life import Heartbeat, Life, log
+from controld.processes.life import Life, log, new_heartbeat
 from controld.processes.notify import Notifier
 from controld.processes.sensor import run_sensor
 from controld.processes.service import GIVEN_PROFILE
@@ -24,7 +23,9 @@ from controld.profile import profile_bytes, read_profile
 from controld.settings import Settings
 from controld.storage import hand_over, make_folder
 
-LOOK_EVERY_S = 0.5
+FIRST_LOOK_S, SECOND_LOOK_S = 0.95, 1.25  # after the classifier's last beat; at the second it has hung
+LATE_S = 0.25
+STARTING_LOOK_S = 0.05
 LOCK_PATIENCE_S = 0.6
 
 
@@ -45,10 +46,11 @@ def supervise(config: Config, config_path: Path, profile_path: Path | None) -> N
         given.write_bytes(profile_bytes(profile))
 
     # A new classifier sends stop at once. It is kept waiting only after one that died too young to start a movement.
-    classifier = Child("classifier", partial(run_classifier, config=config, settings=settings), 1.0, REST_TO_UNLATCH_S)
+    classify = partial(run_classifier, config=config, settings=settings)
+    classifier = Child("classifier", classify, SECOND_LOOK_S, REST_TO_UNLATCH_S)
     sensors = [Child(source, partial(run_sensor, config=config, source=source), 4.0) for source in settings.sources]
     recorder = Child("recorder", partial(_run_recorder, config=config, config_path=config_path), 60.0)
-    notifier, life = Notifier(), Life(Heartbeat(), *SIGNALS)
+    notifier, life = Notifier(), Life(new_heartbeat(), *SIGNALS)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     # Collections would write to the pages that the children share.
     gc.freeze()
@@ -67,21 +69,23 @@ def supervise(config: Config, config_path: Path, profile_path: Path | None) -> N
 
 def _watch(life: Life, classifier: Child, others: list[Child], notifier: Notifier) -> None:
     children, ready = [classifier, *others], False
-    watching_since = looked_at = time.monotonic()
+    watching_since = look_at = time.monotonic()
     while life.goes_on():
         now = time.monotonic()
         # If the whole host stalled, the children's silence proves nothing.
-        if now - looked_at > 2 * LOOK_EVERY_S:
+        if now - look_at > LATE_S:
             watching_since = now
-        looked_at = now
-        due_at = math.inf
         for child in children:
             child.tend(now, watching_since)
-            due_at = due_at if child.pid else min(due_at, child.start_at)
         if classifier.is_beating(now):
             notifier.send("WATCHDOG=1" if ready else "READY=1")
             ready = True
-        life.sleep(min(LOOK_EVERY_S if ready else 0.05, due_at - now))
+        look_at = classifier.heartbeat[0] + FIRST_LOOK_S
+        if look_at <= now:
+            look_at = now + (SECOND_LOOK_S - FIRST_LOOK_S if ready else STARTING_LOOK_S)
+        for child in children:
+            look_at = look_at if child.pid else min(look_at, child.start_at)
+        life.sleep(look_at - now)
 
 
 def _run_recorder(life: Life, config: Config, config_path: Path) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -18,12 +18,19 @@ from controld.errors import InputError
 from controld.messages import Snapshot, Step
 from controld.storage import create, sync_folder
 
-FORMAT, VERSION = "controld", 1
+FORMAT = "controld"
+VERSIONS = (f"{FORMAT}.1", f"{FORMAT}.2")  # the second may hold batches
 MAX_RECORD_BYTES = 1 << 29
 _RECORD = struct.Struct("<BQ")  # opcode, length
 _BEFORE_PAYLOAD = struct.calcsize("<HIQQ")  # a message's channel, sequence and two times
 
-decode = codec.decoder(Snapshot | Step).decode
+_decode = codec.decoder(Snapshot | Step | list[Step]).decode
+
+
+def decode(payload: bytes) -> Sequence[Snapshot | Step]:
+    """A snapshot, a step, or a batch of steps."""
+    decoded = _decode(payload)
+    return decoded if isinstance(decoded, list) else (decoded,)
 
 
 class SegmentWriter:
@@ -31,7 +38,7 @@ class SegmentWriter:
         self.path = path
         self._file = create(path)
         self._mcap = Writer(self._file, index_types=IndexType.CHUNK)
-        self._mcap.start(f"{FORMAT}.{VERSION}")
+        self._mcap.start(VERSIONS[-1])
         self._channels = {
             kind: self._mcap.register_channel(kind.__name__.lower(), "msgpack", 0) for kind in (Snapshot, Step)
         }
@@ -83,8 +90,8 @@ def read_segment(path: Path) -> Iterator[Snapshot | Step]:
                 if isinstance(record, Chunk):
                     yield from _messages(record)
                 elif isinstance(record, Message):
-                    yield decode(record.data)
-                elif isinstance(record, Header) and record.profile != f"{FORMAT}.{VERSION}":
+                    yield from decode(record.data)
+                elif isinstance(record, Header) and record.profile not in VERSIONS:
                     later = record.profile.startswith(f"{FORMAT}.")
                     cause = "a later controld. Upgrade this one" if later else "another program. Give one of controld's"
                     raise InputError(f"{path} was recorded by {cause}.")
@@ -101,7 +108,7 @@ def _messages(chunk: Chunk) -> Iterator[Snapshot | Step]:
         start = end + _RECORD.size
         end = start + length
         if opcode == Opcode.MESSAGE:
-            yield decode(data[start + _BEFORE_PAYLOAD : end])
+            yield from decode(data[start + _BEFORE_PAYLOAD : end])
 
 
 def read_recording(path: Path) -> Iterator[Snapshot | Step]:

@@ -23,6 +23,7 @@ class Tape:
         self._run: int | None = None
         self._started_at = self._synced_at = self._asked_at = time.monotonic()
         self._due = False
+        self.unsynced = False
 
     @classmethod
     def into(cls, feed: Feed, folder: Path) -> Self:
@@ -35,13 +36,15 @@ class Tape:
                 is_new = isinstance(message, Snapshot) and (self._due or self._feed.lost or message.run != self._run)
                 if isinstance(message, Snapshot) and is_new:
                     self._begin(message)
-                if self.writer and (is_new or isinstance(message, Step)):
+                if self.writer and payload and (is_new or isinstance(message, Step)):
                     self.writer.write(message, payload)
+                    self.unsynced = True
                 yield message
             now = time.monotonic()
-            if self.writer and now - self._synced_at >= SYNC_EVERY_S:
-                self.writer.sync()
-                self._synced_at = now
+            if self.unsynced and now - self._synced_at >= SYNC_EVERY_S:
+                self._synced_at, self.unsynced = now, False
+                if self.writer:
+                    self.writer.sync()
         except OSError:
             if self.writer:
                 self.writer.abandon()

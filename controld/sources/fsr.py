@@ -78,7 +78,7 @@ class FsrModel(SourceModel, tag="fsr", frozen=True, kw_only=True):
         return list(range(len(self.channels)))
 
 
-class Memory(Struct):
+class Memory(Struct, gc=False):
     watch: Watch = field(default_factory=Watch)
     failed: dict[int, float] = {}
     """For each channel that is left out, when it last looked wrong."""
@@ -93,7 +93,7 @@ class FsrSource(Source):
 
     def __init__(self, model: FsrModel, context: Context) -> None:
         super().__init__(model, context)
-        self.model, self.memory = model, Memory()
+        self.model, self.memory, self._untransformed = model, Memory(), model.transform.name == "none"
         inputs = model.inputs(context.settings)
         fitted = np.array([place is not None for place in inputs])
         self._inputs = np.array([place or 0 for place in inputs])
@@ -120,7 +120,8 @@ class FsrSource(Source):
         return self._watcher.see(self.memory.watch, self._values.tolist(), sample.time)
 
     def features(self, sample: Sample) -> np.ndarray:
-        return self.model.transform(self._values)
+        # The decoder's product converts whole counts for less than a call of its own would cost.
+        return self._values if self._untransformed else self.model.transform(self._values)
 
     def review(self, reading: Reading, features: np.ndarray, judgement: Judgement, resting: bool) -> None:
         memory, time = self.memory, reading.time
@@ -150,7 +151,7 @@ class FsrSource(Source):
         if before != set(memory.failed):
             reading.changed = self._helpless
             self._solve()
-            reading.changed |= bool(failing.intersection(used.tolist()))
+            reading.changed |= bool(failing.intersection(used))
 
         if suspects:
             reading.fault = Fault(
@@ -172,16 +173,17 @@ class FsrSource(Source):
     def _oddest(self, features: np.ndarray) -> int | None:
         """The one channel, if any, that is far from what the others imply while they look like some class."""
         decoder = self.decoder
-        if len(decoder.used) < 3:
+        unseen = self._watcher.unseen(self.memory.watch.previous, decoder.used)
+        if len(decoder.used) < 3 or not unseen:
             return None
         offsets = (features[decoder.used] - decoder.means) @ decoder.whiten
         distances = (offsets**2).sum(axis=1, keepdims=True)
         shares = (offsets @ decoder.whiten.T) ** 2 / np.maximum((decoder.whiten**2).sum(axis=1), 1e-300)
         label, place = np.unravel_index((distances - shares).argmin(), shares.shape)
-        share, distance, channel = shares[label, place], distances[label, 0], int(decoder.used[place])
+        share, distance, channel = shares[label, place], distances[label, 0], decoder.used[place]
         others_fit = distance - share < self.gate.usual_novelty * decoder.usual_novelty
-        unseen = not self._habits.low[channel] <= self._values[channel] <= self._habits.high[channel]
-        return channel if others_fit and unseen and share > max(ODD_DEVIATIONS**2, ODD_SHARE * distance) else None
+        stands_out = share > max(ODD_DEVIATIONS**2, ODD_SHARE * distance)
+        return channel if others_fit and stands_out and channel in unseen else None
 
     def _take_back(self, features: np.ndarray, time: float, resting: bool) -> None:
         memory, idle = self.memory, is_idle(self._habits, self._values)

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from itertools import compress
 
 import numpy as np
 from msgspec import Struct
@@ -29,12 +30,14 @@ class Habits(Struct, frozen=True):
     lightest_load: float
 
 
-class Watch(Struct):
+class Watch(Struct, gc=False):
     previous: list[float] = []
     previous_at: float = -math.inf
     moved_at: float = 0.0
     flat_at: list[float] = []
-    """When each channel becomes suspect, unless it changes first."""
+    """When each of the repeating channels becomes suspect, unless it changes first."""
+    repeating: list[int] | None = None
+    """The channels that stood still when the sample last changed. None is all of them."""
     flat: list[int] = []
     dead: list[int] = []
     """Those of the flat channels that have been so for long enough to give up on."""
@@ -49,23 +52,22 @@ class Watcher:
 
     def __init__(self, habits: Habits) -> None:
         self._off_below = OFF_BELOW * habits.lightest_load
+        self._channels = list(range(len(habits.flat_s)))
         self._flat_s: list[float] = habits.flat_s.tolist()
+        self._low, self._high = habits.low.tolist(), habits.high.tolist()
         self._idle: list[list[float]] = habits.idle.T.tolist()
 
     def see(self, watch: Watch, values: list[float], time: float) -> Fault | None:
         """Updates `watch`, and returns what is wrong with the socket as a whole."""
         previous, watch.previous = watch.previous, values
         gap_s, watch.previous_at = time - watch.previous_at, time
-        if not 0 <= gap_s <= STALE_AFTER_S:
+        if not 0.0 <= gap_s <= STALE_AFTER_S:
             self._forget(watch, time)
             watch.moved_at = time
         elif values != previous:
-            rows = zip(values, previous, watch.flat_at, self._flat_s, strict=True)
-            watch.flat_at = [flat_at if now == then else time + flat_s for now, then, flat_at, flat_s in rows]
-            watch.moved_at = time
             # When every channel repeats at once no single one is to blame, so only a changed sample gets here.
-            if watch.flat or min(watch.flat_at) <= time:
-                self._find_flat(watch, time)
+            self._find_flat(watch, list(compress(self._channels, map(operator.eq, values, previous))), time)
+            watch.moved_at = time
 
         if sum(values) < self._off_below:
             self._forget(watch, time)
@@ -75,20 +77,30 @@ class Watcher:
             return FROZEN
         return None
 
-    def is_strangely_zero(self, values: list[float], channels: np.ndarray) -> bool:
-        return 0 in values and any(
-            not values[channel] and 0 not in self._idle[channel] for channel in channels.tolist()
-        )
+    def is_strangely_zero(self, values: list[float], channels: list[int]) -> bool:
+        if all(values):
+            return False
+        return any(not values[channel] and 0 not in self._idle[channel] for channel in channels)
 
-    def _find_flat(self, watch: Watch, time: float) -> None:
-        watch.flat = []
-        for channel, flat_at in enumerate(watch.flat_at):
-            if flat_at <= time:
-                if watch.previous[channel] in self._idle[channel]:
-                    watch.flat_at[channel] = time + self._flat_s[channel]
-                else:
-                    watch.flat.append(channel)
-        watch.dead = [channel for channel in watch.flat if watch.flat_at[channel] + FLAT_SUSPECT_FOR_S <= time]
+    def unseen(self, values: list[float], channels: list[int]) -> list[int]:
+        """Those that read outside all that they did in calibration."""
+        return [channel for channel in channels if not self._low[channel] <= values[channel] <= self._high[channel]]
+
+    def _find_flat(self, watch: Watch, repeating: list[int], time: float) -> None:
+        flat_at, watch.flat, watch.dead = watch.flat_at, [], []
+        for channel in repeating:
+            if watch.repeating is not None and channel not in watch.repeating:
+                flat_at[channel] = watch.moved_at + self._flat_s[channel]
+            if flat_at[channel] > time:
+                continue
+            if watch.previous[channel] in self._idle[channel]:
+                flat_at[channel] = time + self._flat_s[channel]
+                continue
+            watch.flat.append(channel)
+            if flat_at[channel] + FLAT_SUSPECT_FOR_S <= time:
+                watch.dead.append(channel)
+        watch.repeating = repeating
 
     def _forget(self, watch: Watch, time: float) -> None:
         watch.flat_at, watch.flat, watch.dead = [time + flat_s for flat_s in self._flat_s], [], []
+        watch.repeating = None

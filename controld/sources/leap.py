@@ -48,14 +48,15 @@ class LeapSource(Source):
     def check(self, sample: Sample) -> Fault | None:
         """A live hand trembles, so its numbers never repeat for long."""
         memory, values = self.memory, sample.values.tobytes()
-        if not sample.values.any():
+        self._in_view = np.count_nonzero(sample.values) > 0
+        if not self._in_view:
             memory.absent_at = memory.changed_at = sample.time
         elif values != memory.last_values or sample.time < memory.changed_at:
             memory.last_values, memory.changed_at = values, sample.time
         return FROZEN if sample.time - memory.changed_at > FROZEN_AFTER_S else None
 
     def features(self, sample: Sample) -> np.ndarray | None:
-        if not sample.values.any():
+        if not self._in_view:
             return None
         if self._trial:
             self.memory.recent.add(sample.time, sample.values, self._trial.seconds)

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -20,7 +20,7 @@ from drivers.sensor import Sample
 STALE_AFTER_S = 0.25
 
 
-class Reading(Struct):
+class Reading(Struct, gc=False):
     time: float
     fault: Fault | None = None
     best: int | None = None
@@ -34,7 +34,7 @@ class Reading(Struct):
     """The decoder was solved again, so the hand must wait for rest."""
 
 
-class Context(NamedTuple):
+class Context(Struct, frozen=True):
     """What a source is told of the profile and the socket."""
 
     actions: list[str]
@@ -61,13 +61,13 @@ class SourceModel(Struct, frozen=True, kw_only=True):
 class Source(ABC):
     memory: Any
     """A struct with all that changes from sample to sample, so that a recording can restore it."""
-    trace: float | None = None
-    """A number worth watching live, where the kind has one."""
-    failed: tuple[str, ...] = ()
-    """The channels that it is doing without."""
 
     def __init__(self, model: SourceModel, context: Context) -> None:
         self.context, self.gate, self._setup = context, model.gate, model.setup
+        self.trace: float | None = None
+        """A number worth watching live, where the kind has one."""
+        self.failed: tuple[str, ...] = ()
+        """The channels that it is doing without."""
         self.rest = context.actions.index("rest") if "rest" in context.actions else None
         self.decoder = model.decoder.build(self.rest)
 

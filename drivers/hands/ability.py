@@ -6,6 +6,7 @@ commands, a dead host leaves a held object held.
 
 import math
 import struct
+from functools import cache
 from typing import Annotated
 
 from msgspec import Meta
@@ -21,8 +22,8 @@ REPLY_BYTES = {0: 72, 1: 72, 2: 39}  # by the low four bits of the header
 POSITIONS = struct.Struct("<x" + "h2x" * 6)  # index, middle, ring, little, thumb flexor, thumb rotator
 CLOSED_COUNTS = 100 * 32767 / 150
 POLL_AFTER_S = 0.03  # RS-485 is half duplex, so a poll keeps clear of a command and its reply
-STILL_POLL_AFTER_S = 0.45
-LISTEN_EVERY_S = 0.08
+STILL_POLL_AFTER_S = 0.6
+LISTEN_EVERY_S, STILL_LISTEN_EVERY_S = 0.08, 0.45
 
 
 class AbilitySettings(HandSettings, tag="ability", frozen=True, kw_only=True):
@@ -41,6 +42,7 @@ def unstuff(piece: bytes) -> bytes:
     return piece.replace(b"\x7d\x5e", FLAG).replace(b"\x7d\x5d", b"\x7d")
 
 
+@cache
 def encode(*body: int) -> bytes:
     return stuff(bytes((*body, -sum(body) % 256)))
 
@@ -59,6 +61,7 @@ class AbilityHand(SerialHand):
         self._thumb_alone = False
         self._gripped = False
         self._listening = False
+        self._closure: float | None = None
 
     def _begin(self, now: float) -> Feedback:
         self._replies, self._action, self._silent = Splitter(FLAG), "", False
@@ -73,8 +76,11 @@ class AbilityHand(SerialHand):
         # 255 is a jump in speed, so the linear range ends at 254.
         speed = 0 if grip is None else round(between(1, 254, command.speed))
         changed, self._action = command.action != self._action, command.action
-        self._listening |= changed or (speed > 0 and now - self._heard_at >= LISTEN_EVERY_S)
-        self.due_at = min(self.due_at, now + (POLL_AFTER_S if self._listening else STILL_POLL_AFTER_S))
+        moving = speed and (grip or self._closure != 0)
+        if changed or now - self._heard_at >= (LISTEN_EVERY_S if moving else STILL_LISTEN_EVERY_S):
+            self._listening = True
+        if (due_at := now + (POLL_AFTER_S if self._listening else STILL_POLL_AFTER_S)) < self.due_at:
+            self.due_at = due_at
         self._write(encode(self._settings.address, GRIP, grip or 0, speed))
         # Opening a key grip lifts the thumb alone, and leaves the fingers curled. A grip from before this
         # driver started may have been one.
@@ -92,7 +98,8 @@ class AbilityHand(SerialHand):
                     self._silent = False
                     return Feedback(connected=False, problem="The hand answers again. Relax the arm to carry on.")
                 flexed = joints[4] if self._thumb_alone else max(joints[:5])
-                return Feedback(closure=min(1.0, max(0.0, flexed / CLOSED_COUNTS)))
+                self._closure = min(1.0, max(0.0, flexed / CLOSED_COUNTS))
+                return Feedback(closure=self._closure)
         if now < self.due_at:
             return None
         # The maker does not say that a grip command is answered. This one was not, so ask.

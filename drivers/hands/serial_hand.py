@@ -37,7 +37,7 @@ class SerialHand(Hand):
     def command(self, command: Command, now: float) -> None:
         if command.action not in self._actions or not command.speed > 0:
             command = STOP
-        if self._port and (command != self._sent or now - self._sent_at >= RESEND_S):
+        if self._port and (now - self._sent_at >= RESEND_S or command != self._sent):
             self._sent, self._sent_at = command, now
             self._send(command, now)
 

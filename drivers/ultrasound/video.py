@@ -30,6 +30,9 @@ def frames(path: Path, address: str = "") -> Generator[Grabbed]:
             raise DeviceError(f"The video {path} is larger than 4096 x 2304. Save it at the scanner's own size.")
         if not capture.grab():
             raise DeviceError(f"{path} is not a video that can be read. Check the file, or save it as MP4 or AVI.")
+        # Turning grey into colour, and back, would take longer than all the rest.
+        if capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT) == cv2.VideoWriter.fourcc(*"Y800"):
+            capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
         period_s = 1 / max(capture.get(cv2.CAP_PROP_FPS), 1)
         time_s = 0.0
         while True:

@@ -118,7 +118,7 @@ def test_a_torn_or_overwritten_tail_ends_a_segment(tmp_path, messages):
 
 def test_a_recording_of_a_later_format_says_to_upgrade(tmp_path, messages):
     path = written(tmp_path / "1.mcap", messages)
-    path.write_bytes(path.read_bytes().replace(b"controld.1", b"controld.2"))
+    path.write_bytes(path.read_bytes().replace(b"controld.2", b"controld.3"))
     with pytest.raises(InputError, match="Upgrade"):
         verify([path])
 

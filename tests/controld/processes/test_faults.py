@@ -101,7 +101,7 @@ def test_a_disk_that_fills_stops_the_recording_and_not_the_hand(holding):
     still_holds_and_can_let_go(holding)
     full = holding.store.segments()
     resource.prlimit(recorder, resource.RLIMIT_FSIZE, (unlimited, unlimited))
-    wait_for(lambda: holding.store.segments()[-1] not in full and list(read_recording(holding.store.segments()[-1])))
+    wait_for(lambda: (newest := holding.store.segments()[-1]) not in full and list(read_recording(newest))[1:])
     assert holding.children()[2] == recorder
     assert verify(holding.store.segments()).differences == 0
 
