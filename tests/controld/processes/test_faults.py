@@ -83,6 +83,8 @@ def test_a_dead_or_hung_process_is_replaced_and_the_hand_stops(holding, child, b
     if (child, blow) != (1, signal.SIGKILL):
         wait_for(lambda: holding.hand.actions[-1:] == ["stop"])
     still_holds_and_can_let_go(holding)
+    holding.board.signals.clear()
+    wait_for(lambda: holding.board.signals, "the board to be told the state again")
 
 
 def test_a_hung_recorder_does_not_delay_the_hand(holding):

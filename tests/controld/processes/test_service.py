@@ -7,13 +7,18 @@ import socket
 import subprocess
 from pathlib import Path
 
+import msgpack
 import pytest
+import zmq
 from msgspec import structs
 
+from controld import bus
 from controld.client import ask, is_running
 from controld.errors import Failure
+from controld.messages import Step
 from controld.profile import write_profile
 from controld.recordings.inputs import load_source
+from controld.recordings.segments import read_recording
 from controld.requests import Pause
 from controld.simulation import Simulation
 from tests.rig import Rig
@@ -47,6 +52,22 @@ def test_with_no_profile_it_streams_keeps_the_hand_stopped_and_says_how_to_calib
         assert controld_json("status", "--config", rig.config_path)["faults"][0]["code"] == "no-profile"
         assert "already running" in controld("run", "--config", rig.config_path, status=2).stderr
         assert rig.log_path.read_text().count("controld calibrate") == 1
+
+
+@pytest.mark.parametrize("prefix", [b"step ", b""])
+def test_any_zeromq_program_can_follow_single_steps_beside_the_recorders_batches(prefix):
+    with Rig().running() as rig, bus.new_socket(zmq.SUB) as listener:
+        wait_for(rig.store.segments)
+        listener.subscribe(prefix)
+        listener.connect(bus.address(rig.config.run_dir, "decisions"))
+        numbers = []
+        while len(numbers) < 25 and listener.poll(30_000):
+            topic, _, payload = listener.recv().partition(b" ")
+            numbers += [msgpack.unpackb(payload)["number"]] if topic == b"step" else []
+        assert numbers == list(range(numbers[0], numbers[0] + 25))
+        rig.stop()
+        recorded = [it.number for it in read_recording(rig.config.state_dir) if isinstance(it, Step)]
+    assert recorded == list(range(recorded[0], recorded[-1] + 1)) and recorded[-1] >= numbers[-1]
 
 
 def test_a_request_out_of_bounds_is_refused_and_harms_nothing():
