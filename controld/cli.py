@@ -5,7 +5,7 @@ import importlib.util
 import os
 import pkgutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,14 +23,6 @@ config_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 report_option = click.option("--report", type=FILE, help="Write a self-contained HTML report to this file.")
-
-
-def listed_names(text: str, known: Sequence[str], kind: str) -> list[str]:
-    """From an option such as --methods A,B."""
-    names = list(dict.fromkeys(name.strip().casefold() for name in text.split(",")))
-    if unknown := [name for name in names if name not in known]:
-        raise InputError(f"This study has no {kind} named {unknown[0]!r}. Choose from {', '.join(known)}.")
-    return names
 
 
 def print_json(result: object) -> None:

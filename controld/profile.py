@@ -53,6 +53,10 @@ class Profile(Struct, frozen=True, kw_only=True):
     made: str = ""
     """The date and time by the clock of the machine that made it."""
 
+    def crop(self) -> tuple[int, ...]:
+        """The ultrasound's setup, by which videos are cut."""
+        return self.sources["ultrasound"].setup if "ultrasound" in self.sources else ()
+
     def missing_for_wear(self) -> list[str]:
         return [action for action in ("rest", "open") if action not in self.actions]
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from controld.errors import InputError
 from controld.layout import PER_STRIP, read_layout
-from drivers.hands.hand import GRIPS, TURNS
+from drivers.hands.hand import GRIPS, TURNS, USUAL_TRAVEL_S
 
 if TYPE_CHECKING:
     from controld.config import Config
@@ -21,7 +21,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     """Where release buttons are wired: "fsr", "hand" or both."""
     hand: bool = False
     hand_actions: tuple[str, ...] = (*GRIPS, *TURNS)
-    travel_s: tuple[float, float] = (2.0, 0.29)
+    travel_s: tuple[float, float] = USUAL_TRAVEL_S
 
     @classmethod
     def of(cls, config: "Config") -> Self:
@@ -41,5 +41,5 @@ class Settings(Struct, frozen=True, kw_only=True):
             buttons=tuple(origin for origin, present in wired.items() if present),
             hand=bool(hand),
             hand_actions=tuple(sorted(hand.actions())) if hand else (*GRIPS, *TURNS),
-            travel_s=hand.travel_s() if hand else (2.0, 0.29),
+            travel_s=hand.travel_s() if hand else USUAL_TRAVEL_S,
         )

@@ -106,16 +106,11 @@ class Store:
             return earlier._replace(notice=Fault("damaged-profile", message if path.exists() else str(error)))
 
     def earlier(self, wearer: str | None = None) -> Stored:
-        """The one that `roll_back` would make active."""
+        """The one to go back to."""
         active = self.active(wearer)
         earlier = active and self._before(active.path, _fitting(active.profile.wearer))
         if not earlier:
             raise InputError("There is no earlier profile for this wearer and socket. See: controld profile list")
-        return earlier
-
-    def roll_back(self, wearer: str | None = None) -> Stored:
-        earlier = self.earlier(wearer)
-        self.activate(earlier.profile.wearer.id, earlier.path)
         return earlier
 
     def incidents(self, wearer: str) -> list[Path]:

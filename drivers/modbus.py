@@ -15,7 +15,7 @@ def sealed(body: bytes) -> bytes:
     return body + crc.to_bytes(2, "little")
 
 
-class Device:
+class Modbus:
     """Builds the requests for one address, and picks its replies out of whatever arrives."""
 
     def __init__(self, address: int) -> None:

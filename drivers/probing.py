@@ -1,7 +1,6 @@
 """Finds out what is on a serial port. It listens first, and sends only reads, so no hand moves."""
 
 import contextlib
-import select
 import time
 from collections.abc import Iterator
 
@@ -11,7 +10,7 @@ from drivers import fsr
 from drivers.errors import DeviceError
 from drivers.framing import BAUD, STARTS_WITHIN_S, Deframer, Splitter
 from drivers.hands import ability, bridge, revo
-from drivers.modbus import Device
+from drivers.modbus import Modbus
 from drivers.serial_port import SerialPort
 
 SETTLES_S = 0.15  # a Revo misses what is sent just after its port opens
@@ -61,7 +60,7 @@ def _ask_ability(path: str) -> Finding | None:
 
 def _ask_revo(path: str) -> Finding | None:
     for side, address in revo.ADDRESSES.items():
-        device = Device(address)
+        device = Modbus(address)
         for data in _answers(path, revo.RevoSettings(port=path).baud, device.read_input(revo.SERIAL_NUMBER, 10)):
             for number in filter(None, device.feed(data)):
                 if number.startswith(revo.REVO_2):
@@ -84,5 +83,5 @@ def _opened(path: str, baud: int) -> contextlib.closing[SerialPort]:
 
 def _arriving(port: SerialPort, seconds: float) -> Iterator[bytes]:
     deadline = time.monotonic() + seconds
-    while (left_s := deadline - time.monotonic()) > 0 and select.select([port.fileno()], [], [], left_s)[0]:
-        yield port.read()
+    while (left_s := deadline - time.monotonic()) > 0 and (data := port.read(left_s)):
+        yield data

@@ -9,10 +9,10 @@ from msgspec import structs
 from calibration.evaluation import Tracks, score_tracks
 from calibration.fitting.fsr_habits import learn_habits
 from calibration.fitting.gate import WRONG_MOVEMENT_COST, fit_gate
-from calibration.fitting.options import rest_of
 from calibration.flow import date_and_time
 from calibration.touch_up.evidence import FEWEST_ROWS, Evidence
 from calibration.touch_up.mixing import Weights, mix
+from controld.actions import rest_of
 from controld.decoding.gate import Gate
 from controld.decoding.lda import Lda
 from controld.decoding.pictures import coarsen, standardise

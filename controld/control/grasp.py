@@ -4,10 +4,9 @@ import math
 
 from msgspec import Struct
 
-from drivers.hands.hand import GRIPS, Command, Feedback
+from drivers.hands.hand import GRIPS, HOLDING_CLOSURE, Command, Feedback
 
 HOLDING_AFTER_S = 0.3
-HOLDING_CLOSURE = 0.2
 REPORTED_OPEN = 0.1  # stricter, since nothing is known of how the hand came to be there
 MEASURED_FOR_S = 0.5
 

@@ -70,7 +70,7 @@ def decide(controller: Controller, rows: Iterable[Row]) -> Iterator[tuple[Row, D
 
 def open_tables(paths: Sequence[Path], profile: Profile) -> tuple[dict[str, Track], Iterator[Row]]:
     """Each source's first piece, and all the rows. Tables of one source follow one another."""
-    setup = profile.sources["ultrasound"].setup if "ultrasound" in profile.sources else ()
+    setup = profile.crop()
     firsts: dict[str, Track] = {}
     streams: dict[str, list[Iterable[Track]]] = {}
     for path in paths:

@@ -32,7 +32,7 @@ def replay_in_real_time(paths: Sequence[Path], profile: Profile | None) -> Itera
     """A row for each sample that reached the classifier, labelled as the input was at that moment."""
     profile = profile or _recorded_profile(paths[0])
     require_wearable(profile)
-    tracks = load(paths, profile.sources["ultrasound"].setup if "ultrasound" in profile.sources else ())
+    tracks = load(paths, profile.crop())
     table_controller(profile, tracks)
     tracks, profile = _for_twins({source: it for source, it in tracks.items() if source in profile.sources}, profile)
     tables = {"fsr": {"strips": -(-len(tracks["fsr"].channels) // PER_STRIP)}} if "fsr" in tracks else {}

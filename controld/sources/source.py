@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from controld import faults
+from controld.actions import rest_of
 from controld.decoding.decoder import Judgement
 from controld.decoding.gate import Gate
 from controld.decoding.lda import Lda
@@ -68,7 +69,7 @@ class Source(ABC):
         """A number worth watching live, where the kind has one."""
         self.failed: tuple[str, ...] = ()
         """The channels that it is doing without."""
-        self.rest = context.actions.index("rest") if "rest" in context.actions else None
+        self.rest = rest_of(context.actions)
         self.decoder = model.decoder.build(self.rest)
 
     @abstractmethod

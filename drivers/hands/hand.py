@@ -8,6 +8,8 @@ from msgspec import Meta, Struct
 
 GRIPS = ("power", "tripod", "point", "key", "pinch")
 TURNS = ("pronate", "supinate")
+HOLDING_CLOSURE = 0.2  # a hand that is closed further may be holding something
+USUAL_TRAVEL_S = 2.0, 0.29  # the Ability Hand's
 
 
 class Command(Struct, frozen=True, array_like=True):
@@ -117,4 +119,4 @@ class HandSettings(Struct, tag_field="model", frozen=True, kw_only=True, forbid_
 
     def travel_s(self) -> tuple[float, float]:
         """The time from open to closed at the lowest and the highest speed, for estimating closure."""
-        return 2.0, 0.29
+        return USUAL_TRAVEL_S

@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from drivers.hands.hand import GRIPS, STOP, Command, Feedback, Hand, HandSettings, between
+from drivers.hands.hand import GRIPS, HOLDING_CLOSURE, STOP, Command, Feedback, Hand, HandSettings, between
 from drivers.hands.serial_hand import SILENT_AFTER_S, SerialHand
-from drivers.modbus import Device
+from drivers.modbus import Modbus
 
 UNITS, POSITIONS_AND_SPEEDS, SPEEDS, POSITIONS, SERIAL_NUMBER = 937, 1022, 1034, 2000, 3010
 ADDRESSES = {"left": 126, "right": 127}
@@ -25,7 +25,6 @@ POSES: dict[str, tuple[int, ...]] = {
     "key": (800, 0, 700, 700, 700, 700),
     "pinch": (500, 800, 600, 0, 0, 0),
 }
-HOLDING_CLOSURE = 0.2
 REPLY_WITHIN_S = 0.03
 ASK_AGAIN_S = 0.1
 
@@ -61,7 +60,7 @@ class RevoHand(SerialHand):
     def __init__(self, settings: RevoSettings) -> None:
         super().__init__(settings.port, settings.baud, "hand", ("open", *GRIPS))
         self._address = settings.address or ADDRESSES[settings.side]
-        self._modbus = Device(self._address)
+        self._modbus = Modbus(self._address)
         self._poses = POSES | settings.poses
 
     def _begin(self, now: float) -> Feedback:

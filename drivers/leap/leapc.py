@@ -6,7 +6,7 @@ import time
 
 from drivers.errors import DeviceError
 from drivers.leap.channels import FINGERS
-from drivers.leap.service import CHECK_DEVICE, INSTALL, Frame, Hand, Service, hand_values
+from drivers.leap.tracker import CHECK_DEVICE, INSTALL, Frame, SeenHand, Tracker, hand_values
 
 FOLDERS = ("/usr/lib/ultraleap-hand-tracking-service/", "/opt/ultraleap/LeapSDK/lib/", "")
 NAMES = ("libLeapC.so", "libLeapC.so.6", "libLeapC.so.5")
@@ -53,14 +53,14 @@ def _declare(library: ctypes.CDLL) -> None:
         function.argtypes, function.restype = arguments, returns
 
 
-def _hand(data: bytes, start: int) -> Hand:
+def _hand(data: bytes, start: int) -> SeenHand:
     hand_id, side, visible_us, *palm = PALM.unpack_from(data, start)
     digits = (DIGIT.unpack_from(data, start + DIGITS_OFFSET + n * DIGIT.size) for n in range(len(FINGERS)))
     values = hand_values(palm, ((joints[6:], joints[:3], joints[3:6]) for joints in digits))
-    return Hand(hand_id, "right" if side else "left", visible_us / 1e6, values)
+    return SeenHand(hand_id, "right" if side else "left", visible_us / 1e6, values)
 
 
-class LeapCService(Service):
+class LeapCTracker(Tracker):
     def __init__(self, path: str) -> None:
         self.silence = f"The Leap's tracking service does not answer. {INSTALL}."
         self._library, self._handle = _load(path), ctypes.c_void_p()

@@ -8,48 +8,48 @@ import numpy as np
 from drivers.clock import DeviceClock
 from drivers.errors import DeviceError
 from drivers.leap.channels import CHANNELS
-from drivers.leap.service import Hand, Service
+from drivers.leap.tracker import SeenHand, Tracker
 from drivers.sensor import Sample, Sensor
 
 SILENT_AFTER_S = 2.0
 
 
 class Leap(Sensor):
-    def __init__(self, connect: Callable[[], Service], side: str, rate_hz: int) -> None:
-        self._new_service, self._side, self._period_s = connect, side, 1 / rate_hz
-        self._service: Service | None = None
+    def __init__(self, connect: Callable[[], Tracker], side: str, rate_hz: int) -> None:
+        self._new_tracker, self._side, self._period_s = connect, side, 1 / rate_hz
+        self._tracker: Tracker | None = None
         self._due_at = 0.0
         self._sequence = 0
         self._followed: int | None = None
         self._bystanders: set[int] = set()
 
     def read(self, timeout_s: float) -> Sample | None:
-        service = self._service or self._connect()
+        tracker = self._tracker or self._connect()
         deadline = time.monotonic() + timeout_s
         # Frames pile up during this sleep and only the last is parsed, which is most of the driver's economy.
         time.sleep(max(0.0, min(self._due_at, deadline) - time.monotonic()))
         if deadline < self._due_at:
             return None
         try:
-            return self._next(service, deadline)
+            return self._next(tracker, deadline)
         except DeviceError:
             self.close()
             raise
 
     def close(self) -> None:
-        if self._service:
-            self._service.close()
-            self._service = None
+        if self._tracker:
+            self._tracker.close()
+            self._tracker = None
 
-    def _connect(self) -> Service:
-        self._service = self._new_service()
+    def _connect(self) -> Tracker:
+        self._tracker = self._new_tracker()
         self._clock, self._device_s = DeviceClock(), -1.0
         self._heard_at = time.monotonic()
-        return self._service
+        return self._tracker
 
-    def _next(self, service: Service, deadline: float) -> Sample | None:
+    def _next(self, tracker: Tracker, deadline: float) -> Sample | None:
         while True:
-            frame = service.newest(max(0.0, deadline - time.monotonic()))
+            frame = tracker.newest(max(0.0, deadline - time.monotonic()))
             now = time.monotonic()
             if frame and frame.device_s != self._device_s:
                 self._device_s, self._heard_at = frame.device_s, now
@@ -59,11 +59,11 @@ class Leap(Sensor):
                 values = hand.values if hand else np.zeros(len(CHANNELS))
                 return Sample("leap", self._sequence, self._clock.host_time(frame.device_s, now), values)
             if now - self._heard_at > SILENT_AFTER_S:
-                raise DeviceError(service.silence)
+                raise DeviceError(tracker.silence)
             if now >= deadline:
                 return None
 
-    def _follow(self, hands: list[Hand]) -> Hand | None:
+    def _follow(self, hands: list[SeenHand]) -> SeenHand | None:
         """A hand seen beside the followed one is someone else's, and does not take over when that one leaves."""
         candidates = {hand.id: hand for hand in hands if hand.side == self._side}
         if self._followed not in candidates:

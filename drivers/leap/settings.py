@@ -26,10 +26,10 @@ class LeapSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         from drivers.leap.sensor import Leap
 
         if self.url:
-            from drivers.leap.websocket import WebSocketService
+            from drivers.leap.websocket import WebSocketTracker
 
-            return Leap(lambda: WebSocketService(self.url), self.hand, self.rate_hz)
+            return Leap(lambda: WebSocketTracker(self.url), self.hand, self.rate_hz)
 
-        from drivers.leap.leapc import LeapCService
+        from drivers.leap.leapc import LeapCTracker
 
-        return Leap(lambda: LeapCService(self.library), self.hand, self.rate_hz)
+        return Leap(lambda: LeapCTracker(self.library), self.hand, self.rate_hz)

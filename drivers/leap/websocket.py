@@ -14,7 +14,7 @@ from websockets.uri import parse_uri
 
 from drivers.errors import DeviceError
 from drivers.leap.channels import FINGERS
-from drivers.leap.service import CHECK_DEVICE, INSTALL, Frame, Hand, Service, hand_values
+from drivers.leap.tracker import CHECK_DEVICE, INSTALL, Frame, SeenHand, Tracker, hand_values
 
 # The bridge compares these as text, so they must have no spaces.
 GREETINGS = ('{"background":true}', '{"focused":true}')
@@ -64,11 +64,11 @@ def parse_frame(message: bytes) -> Frame | None:
         fingers = [joints[hand.id, kind] for kind in range(len(FINGERS)) if (hand.id, kind) in joints]
         if len(fingers) == len(FINGERS):
             values = hand_values(hand.palm_position + hand.palm_normal + hand.direction, fingers)
-            hands.append(Hand(hand.id, hand.type, hand.time_visible, values))
+            hands.append(SeenHand(hand.id, hand.type, hand.time_visible, values))
     return Frame(frame.timestamp / 1e6, hands)
 
 
-class WebSocketService(Service):
+class WebSocketTracker(Tracker):
     """Drives the protocol on a plain socket: the library's own client would wake a thread for every frame."""
 
     def __init__(self, url: str) -> None:

@@ -42,6 +42,6 @@ def test_a_segment_of_zeros_does_not_cost_an_incident(tmp_path):
 def test_going_back_never_lands_on_a_profile_that_was_undone(tmp_path, easy_profile):
     store = Store(tmp_path)
     first, _ = store.install(easy_profile), store.install(easy_profile)
-    store.roll_back()
+    store.activate("default", store.earlier().path)
     store.install(easy_profile)
-    assert store.roll_back().path == first
+    assert store.earlier().path == first

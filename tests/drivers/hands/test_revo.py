@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from drivers.hands.hand import GRIPS, STOP, Command
 from drivers.hands.revo import POSITIONS_AND_SPEEDS, SPEEDS, UNITS, RevoSettings
-from drivers.modbus import MAX_FRAME_BYTES, Device, sealed
+from drivers.modbus import MAX_FRAME_BYTES, Modbus, sealed
 from drivers.twins.pty import Pty
 from tests.drivers.hands.rig import on_bench
 
@@ -27,7 +27,7 @@ def test_frames_match_the_makers_sdk(exchanges):
     assert len(exchanges) > 20
     for _, request, reply in exchanges:
         address, function, register, count = struct.unpack_from(">BBHH", request)
-        device = Device(address)
+        device = Modbus(address)
         if function in (3, 4):
             assert (device.read_holding if function == 3 else device.read_input)(register, count) == request
             assert device.feed(reply) == [reply[3:-2]]
@@ -105,7 +105,7 @@ def test_another_grip_straightens_no_finger_of_a_hand_that_is_holding(tmp_path):
 
 @given(st.lists(st.binary(max_size=300) | st.sampled_from([b"\x7f", b"\x7f\x04\xff", b"\x7f\x10"])), st.integers(0, 17))
 def test_a_reply_is_found_after_any_bytes_however_it_is_split(noise, cut):
-    device, reply = Device(127), sealed(b"\x7f\x04\x0c" + bytes(range(12)))
+    device, reply = Modbus(127), sealed(b"\x7f\x04\x0c" + bytes(range(12)))
     for data in noise:
         device.feed(data)
         assert len(device.pending) <= MAX_FRAME_BYTES

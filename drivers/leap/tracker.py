@@ -11,7 +11,7 @@ INSTALL = "Install Ultraleap Hand Tracking, accept its licence with leapctl eula
 CHECK_DEVICE = "Check the Leap's USB cable, and that tracking is not paused"
 
 
-class Hand(NamedTuple):
+class SeenHand(NamedTuple):
     id: int
     side: str
     visible_s: float
@@ -20,11 +20,11 @@ class Hand(NamedTuple):
 
 class Frame(NamedTuple):
     device_s: float
-    hands: list[Hand]
+    hands: list[SeenHand]
 
 
-class Service(ABC):
-    """One connection. Making it and `newest` raise DeviceError, and after that it is only closed."""
+class Tracker(ABC):
+    """One connection to the service. Making it and `newest` raise DeviceError, and after that it is only closed."""
 
     silence: str
     """What to tell the user if frames are not coming."""
