@@ -22,7 +22,7 @@ GAPS_S = (0.4, 0.7, 1.0, 1.5)
 DRIVE = Command("drive", 1.0)
 
 
-class Probe(Bridge):
+class RawBridge(Bridge):
     """Puts any two levels on the electrode outputs."""
 
     def __init__(self, settings: TwoSiteSettings) -> None:
@@ -42,8 +42,8 @@ def _wait(instruction: str) -> None:
 
 
 class Measurement:
-    def __init__(self, probe: Probe, max_v: float) -> None:
-        self._probe, self._control, self._max_v = probe, ManualControl(probe), max_v
+    def __init__(self, bridge: RawBridge, max_v: float) -> None:
+        self._bridge, self._control, self._max_v = bridge, ManualControl(bridge), max_v
         self._travel_s, self._pause_s = FIRST_OPENING_S, LONGEST_WINDOW_S
         self._signal = TwoSiteSettings(port="", switch_v=max_v)
 
@@ -76,7 +76,7 @@ class Measurement:
         return found
 
     def _drive(self, volts: tuple[float, float], seconds: float, done: threading.Event | None = None) -> float:
-        self._probe.volts = volts
+        self._bridge.volts = volts
         return self._control.move(DRIVE, seconds, lambda: done and done.is_set())
 
     def _open(self) -> None:
@@ -117,7 +117,7 @@ class Measurement:
         self._open()
         # An open-open hand would take the opening for a first pulse, and then seem to obey any signal.
         self._control.hold(STOP, self._pause_s)
-        for seconds, self._probe.volts in switching_signal(signal):
+        for seconds, self._bridge.volts in switching_signal(signal):
             self._control.hold(DRIVE, seconds)
 
     def _switches(self, **changes: Any) -> bool:

@@ -66,7 +66,7 @@ def config_text(plan: Plan, old: Config | None) -> str:
         }
         if old.recording != usual.recording:
             tables["recording"] = structs.asdict(old.recording)
-    lines = ["# Written by controld setup. After a change: sudo systemctl restart controld"]
+    lines = ["# Written by controld setup. After a change, check it and restart with: sudo controld install"]
     for name, table in tables.items():
         lines += ["", f"[{name}]"] if name else []
         lines += [f"{key} = {toml_value(value)}" for key, value in table.items()]

@@ -1,5 +1,3 @@
-"""controld build-sheet"""
-
 from pathlib import Path
 
 import click

@@ -3,11 +3,12 @@ from pathlib import Path
 import click
 
 from controld.cli import config_option, json_option, print_json
+from controld.commands import chosen_wearer, wearer_option
 
 
 @click.command()
 @config_option
-@click.option("--wearer", help="Whose results.  [default: the present wearer]")
+@wearer_option
 @json_option
 def command(config_path: Path, wearer: str | None, as_json: bool) -> None:
     """Show the stored outcome tests, and what has changed between visits.
@@ -17,12 +18,10 @@ def command(config_path: Path, wearer: str | None, as_json: bool) -> None:
     from calibration.outcomes.results import FIGURES, history
     from controld.config import read_config
     from controld.listing import columns
-    from controld.wearers import open_store, present_wearer, require_known
+    from controld.wearers import open_store
 
     config = read_config(config_path)
-    if wearer is not None:
-        require_known(config, wearer)
-    wearer = wearer or present_wearer(config)
+    wearer = chosen_wearer(config, wearer)
     entries = history(open_store(config), wearer)
     if as_json:
         print_json({"wearer": wearer, "outcomes": entries})

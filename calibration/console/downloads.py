@@ -65,7 +65,7 @@ def download(desk: Desk, kind: str, number: int) -> Response:
 
 
 def _report(calibration: Calibration, path: Path) -> None:
-    # matplotlib takes seconds to load on a board.
+    # matplotlib takes seconds to load on a small computer.
     from calibration.report.calibration import write_calibration_report
 
     if not (verdict := calibration.verdict()):
@@ -106,7 +106,7 @@ class _Pipe(io.RawIOBase):
 
 
 def _zipped(name: str, files: list[Path]) -> Iterator[bytes]:
-    """Block by block, since recordings may be larger than the board's memory."""
+    """Block by block, since recordings may be larger than the computer's memory."""
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w") as archive:
         for path in files:

@@ -3,10 +3,9 @@
 import csv
 import io
 
-from calibration.capture import wait_for_turn
 from calibration.console.desk import Action, Desk
-from calibration.outcomes.results import FIGURES, AnyRules, FollowUpRules, history
-from calibration.outcomes.running import run_follow_up, run_test
+from calibration.outcomes.results import FIGURES, AnyRules, ProfileCheckRules, history
+from calibration.outcomes.running import run_profile_check, run_test
 from controld.recordings.cells import spreadsheet_text
 
 VIEW = "tests"
@@ -38,8 +37,7 @@ class Start(Action):
 
 def _play(desk: Desk, rules: AnyRules) -> None:
     config, work = desk.config, desk.work
-    wait_for_turn(config)
-    if isinstance(rules, FollowUpRules):
-        run_follow_up(config, rules, lambda moment: work.show_moment(moment, repetitions=rules.repetitions))
+    if isinstance(rules, ProfileCheckRules):
+        run_profile_check(config, rules, lambda moment: work.show_moment(moment, repetitions=rules.repetitions))
     else:
         run_test(config, rules, lambda trial: work.show(phase=trial.phase, trial=trial, rules=rules))

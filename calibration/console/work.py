@@ -81,5 +81,5 @@ class Work:
 
 def explain(error: Exception) -> str:
     if isinstance(error, OSError):
-        return f"The board cannot read or write its files: {error.strerror or error}. Check its disk."
+        return f"The socket's computer cannot read or write its files: {error.strerror or error}. Check its disk."
     return str(error)

@@ -28,11 +28,11 @@ FIGURES = {
 Figures = dict[str, float | None]
 
 
-class FollowUpRules(Rules, tag="follow-up", frozen=True, kw_only=True):
+class ProfileCheckRules(Rules, tag="follow-up", frozen=True, kw_only=True):
     hold_s: Seconds = 3.0
 
 
-AnyRules = MotionRules | TargetRules | FollowUpRules
+AnyRules = MotionRules | TargetRules | ProfileCheckRules
 
 
 class Outcome(Struct, frozen=True, kw_only=True):

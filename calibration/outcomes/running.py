@@ -9,7 +9,7 @@ from calibration.capture import SHOW_EVERY_S, Moment, captured_tracks, capturing
 from calibration.evaluation import score_tracks
 from calibration.flow import date_and_time
 from calibration.outcomes.motion import MotionRules, MotionTest
-from calibration.outcomes.results import FollowUpRules, Outcome, figures_of, save
+from calibration.outcomes.results import Outcome, ProfileCheckRules, figures_of, save
 from calibration.outcomes.target import TargetRules, TargetTest
 from calibration.outcomes.trials import REST_PATIENCE_S, Rules, View
 from calibration.outcomes.virtual_hand import VirtualHand
@@ -64,7 +64,7 @@ def run_test(config: Config, rules: MotionRules | TargetRules, show: Callable[[V
     return outcome
 
 
-def run_follow_up(config: Config, rules: FollowUpRules, show: Callable[[Moment], object]) -> Outcome:
+def run_profile_check(config: Config, rules: ProfileCheckRules, show: Callable[[Moment], object]) -> Outcome:
     """Scores the profile that is worn on fresh holds, whose recording is kept."""
     wait_for_turn(config)
     with capturing(config, None, afresh=False) as capture:

@@ -1,1 +1,29 @@
-"""A module for each subcommand. Heavy imports go inside the command, to keep --help quick."""
+"""A module for each subcommand, and here what several share. Heavy imports go inside functions, for a quick --help."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from controld.errors import Failure
+
+if TYPE_CHECKING:
+    from controld.config import Config
+
+sensor_choice = click.Choice(["fsr", "ultrasound", "leap"])
+wearer_option = click.option("--wearer", help="Whose to look at.  [default: the present wearer]")
+
+
+def chosen_wearer(config: "Config", named: str | None) -> str:
+    from controld.wearers import present_wearer, require_known
+
+    if named is None:
+        return present_wearer(config)
+    require_known(config, named)
+    return named
+
+
+def require_no_service(config: "Config") -> None:
+    from controld.client import is_running
+
+    if is_running(config.run_dir):
+        raise Failure("The service is running, and has the ports. Stop it first: sudo systemctl stop controld")

@@ -3,12 +3,13 @@ from pathlib import Path
 import click
 
 from controld.cli import FILE, json_option, print_json
+from controld.commands import sensor_choice
 
 
 @click.command()
 @click.argument("recordings", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--output", type=FILE, required=True, help="The table to write, as F.csv.")
-@click.option("--sensor", type=click.Choice(["fsr", "ultrasound", "leap"]), help="Export this one alone.")
+@click.option("--sensor", type=sensor_choice, help="Export this one alone.")
 @click.option("--force", is_flag=True, help="Replace the files that go beside the table, if they exist.")
 @json_option
 def command(recordings: tuple[Path, ...], output: Path, sensor: str | None, force: bool, as_json: bool) -> None:

@@ -1,5 +1,3 @@
-"""controld preview."""
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 

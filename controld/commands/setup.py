@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from controld.cli import config_option, json_option, print_json
-from controld.errors import Failure, InputError
+from controld.commands import require_no_service
+from controld.errors import InputError
 
 
 @click.command()
@@ -31,7 +32,6 @@ def command(
     as_json: bool,
 ) -> None:
     """Find the sensors and the hand, and write the configuration. No hand is moved."""
-    from controld.client import is_running
     from controld.config import read_config
     from controld.setting_up import NAMES, config_text, survey
     from controld.systemd.installation import CONFIG, write_public
@@ -39,8 +39,8 @@ def command(
     old = None
     with contextlib.suppress(InputError):
         old = read_config(config_path)
-    if old and is_running(old.run_dir):
-        raise Failure("The service is running, and has the ports. Stop it first: sudo systemctl stop controld")
+    if old:
+        require_no_service(old)
     if config_path.exists() and not (force or dry_run):
         if not sys.stdin.isatty():
             raise InputError(f"{config_path} exists already. Replace it with --force, or compare with --dry-run.")

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from controld.cli import FILE, config_option, json_option, print_json
+from controld.commands import chosen_wearer, wearer_option
 
 if TYPE_CHECKING:
     from controld.usage import Usage
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @config_option
-@click.option("--wearer", help="Whose usage.  [default: the present wearer]")
+@wearer_option
 @click.option("--all", "everyone", is_flag=True, help="Every wearer.")
 @click.option("--days", type=click.IntRange(min=1), help="Only this many of the latest days of use.")
 @click.option("--csv", "table", type=FILE, help="Write a table for a spreadsheet to this file.")
@@ -25,15 +26,13 @@ def command(
     from controld.outputs import check_outputs
     from controld.storage import write_atomic
     from controld.usage import read_usage, usage_csv
-    from controld.wearers import open_store, present_wearer, require_known
+    from controld.wearers import open_store
 
     if everyone and wearer is not None:
         raise InputError("--all and --wearer contradict each other. Give one of them.")
     config = read_config(config_path)
     check_outputs([table], [config_path])
-    if wearer is not None:
-        require_known(config, wearer)
-    wearers = open_store(config).wearers() if everyone else [wearer or present_wearer(config)]
+    wearers = open_store(config).wearers() if everyone else [chosen_wearer(config, wearer)]
     usages = [read_usage(config, it) for it in wearers]
     for usage in usages:
         usage.days = usage.days[-days:] if days else usage.days

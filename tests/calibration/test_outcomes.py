@@ -6,8 +6,8 @@ import pytest
 from msgspec import structs
 
 from calibration.outcomes.motion import MotionRules, MotionTest
-from calibration.outcomes.results import FollowUpRules, Outcome, figures_of, history, save
-from calibration.outcomes.running import run_follow_up, run_test
+from calibration.outcomes.results import Outcome, ProfileCheckRules, figures_of, history, save
+from calibration.outcomes.running import run_profile_check, run_test
 from calibration.outcomes.target import TargetRules, TargetTest
 from calibration.outcomes.trials import Trial
 from calibration.outcomes.virtual_hand import Posture, VirtualHand
@@ -194,8 +194,8 @@ def test_live_tests_leave_the_hand_still_and_are_stored(profile):
 
         with pytest.raises(InputError, match="Choose from: open, power, tripod, point, key"):
             run_test(rig.config, MotionRules(labels=("pronate",)), obey)
-        check = run_follow_up(
-            rig.config, FollowUpRules(labels=("relax", "fist"), repetitions=1, rest_s=0.2, hold_s=1), confuse
+        check = run_profile_check(
+            rig.config, ProfileCheckRules(labels=("relax", "fist"), repetitions=1, rest_s=0.2, hold_s=1), confuse
         )
         assert check.figures["accuracy"] == pytest.approx(0.5)
         assert "no longer fits" in check.advice

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from controld.cli import LazyGroup
-from controld.errors import Failure, InputError
+from controld.errors import InputError
 
 if TYPE_CHECKING:
     from controld.config import Config
@@ -26,10 +26,3 @@ def two_site_hand(config: "Config", config_path: Path) -> "TwoSiteSettings":
     if not isinstance(settings := fitted_hand(config, config_path), TwoSiteSettings):
         raise InputError(f'Only a hand with model = "two-site" needs this, and {config_path} has another model.')
     return settings
-
-
-def require_no_service(config: "Config") -> None:
-    from controld.client import is_running
-
-    if is_running(config.run_dir):
-        raise Failure("The service is running, and has the hand. Stop it first: sudo systemctl stop controld")

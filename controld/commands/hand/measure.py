@@ -1,11 +1,10 @@
-"""controld hand measure."""
-
 from pathlib import Path
 
 import click
 
 from controld.cli import config_option, json_option, print_json
-from controld.commands.hand import require_no_service, two_site_hand
+from controld.commands import require_no_service
+from controld.commands.hand import two_site_hand
 
 
 @click.command()
@@ -24,7 +23,7 @@ def command(config_path: Path, max_v: float, as_json: bool) -> None:
     It prints the keys to put under [hand], and changes no file.
     """
     from controld.config import read_config
-    from controld.measuring import Measurement, Probe
+    from controld.measuring import Measurement, RawBridge
     from controld.toml_text import toml_value
 
     config = read_config(config_path)
@@ -35,8 +34,8 @@ def command(config_path: Path, max_v: float, as_json: bool) -> None:
         abort=True,
         err=True,
     )
-    with Probe(settings) as probe:
-        found = Measurement(probe, max_v).run()
+    with RawBridge(settings) as bridge:
+        found = Measurement(bridge, max_v).run()
     if as_json:
         print_json(found)
         return

@@ -1,5 +1,3 @@
-"""controld hand resync."""
-
 from pathlib import Path
 
 import click

@@ -1,5 +1,3 @@
-"""controld hand test."""
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,7 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from controld.cli import config_option, json_option, print_json
-from controld.commands.hand import fitted_hand, require_no_service
+from controld.commands import require_no_service
+from controld.commands.hand import fitted_hand
 from controld.errors import Failure
 
 if TYPE_CHECKING:

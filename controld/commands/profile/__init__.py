@@ -6,25 +6,20 @@ from typing import TYPE_CHECKING
 import click
 
 from controld.cli import LazyGroup, print_json
+from controld.commands import chosen_wearer
 
 if TYPE_CHECKING:
     from controld.store import Store, Stored
 
 command = LazyGroup(__name__, help="See a wearer's profiles, go back to an earlier one, or move one between machines.")
 
-wearer_option = click.option("--wearer", help="Whose profiles.  [default: the present wearer]")
-
 
 def store_and_wearer(config_path: Path, wearer: str | None) -> "tuple[Store, str]":
     from controld.config import read_config
-    from controld.wearers import open_store, present_wearer
+    from controld.wearers import open_store
 
     config = read_config(config_path)
-    store = open_store(config)
-    if wearer is None:
-        return store, present_wearer(config)
-    store.require(wearer)
-    return store, wearer
+    return open_store(config), chosen_wearer(config, wearer)
 
 
 def tell_active(stored: "Stored", as_json: bool) -> None:

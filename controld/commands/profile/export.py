@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from controld.cli import FILE, config_option, json_option, print_json
-from controld.commands.profile import store_and_wearer, wearer_option
+from controld.commands import wearer_option
+from controld.commands.profile import store_and_wearer
 from controld.errors import InputError
 
 

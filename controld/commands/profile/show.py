@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from controld.cli import config_option, json_option, print_json
-from controld.commands.profile import percent, store_and_wearer, wearer_option
+from controld.commands import wearer_option
+from controld.commands.profile import percent, store_and_wearer
 
 
 @click.command()

@@ -34,7 +34,7 @@ export function render({ calibrations, incidents, everyday_mb: everydayMb, sourc
         "Files",
         "This wearer's reports and recordings. They are health data, so store them as you would a patient's notes.",
       ),
-      card("Calibrations", listed(["No.", "Made", "Outcome", "Accuracy", ""], calibrationRows)),
+      card("Calibrations", listed(["No.", "Made", "State", "Accuracy", ""], calibrationRows)),
       card("Incidents", listed(["No.", "Note", ""], incidentRows)),
       card("Everyday recordings", everydayMb ? everyday : el("p.soft", "None yet.")),
     ],

@@ -7,7 +7,7 @@ const FAULTS = new Map(
   Object.entries({
     stale: "sensor silent",
     device: "sensor unplugged",
-    hand: "hand not answering",
+    hand: "hand unplugged",
     frozen: "signal frozen",
     recalibrate: "grips not recognised",
     "suspect-channel": "sensor in doubt",
@@ -37,6 +37,7 @@ function row(day, longestS) {
     day.rejections,
     faults,
     day.releases,
+    day.incidents,
     counted(touchUps),
   ];
 }
@@ -73,7 +74,7 @@ export function render({ usage: { days, unreadable } }) {
     ),
   );
   const longestS = Math.max(3600, ...listed.map((day) => day.worn_s));
-  const header = ["Day", "Worn", "Grips", "Rejections", "Faults", "Release button", "Touch-ups"];
+  const header = ["Day", "Worn", "Grips", "Rejections", "Faults", "Releases", "Incidents", "Touch-ups"];
   const more = days.length > listed.length && el("p.soft.small", `The download has all ${days.length} days.`);
   return {
     nodes: [
