@@ -172,8 +172,7 @@ class Controller:
         step_s = intent.see(action, reading.time, tuning.vote, is_evidence)
         moves = (
             (action == "open" or action in self.settings.hand_actions)
-            and not intent.latched
-            and intent.wins_vote(tuning.vote)
+            and intent.may_move(tuning.vote)
             and state.grasp.allows(action, intent.is_deliberate())
         )
         share = intent.ramp(action if moves else "", step_s, tuning.ramp_ms / 1000)

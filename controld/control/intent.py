@@ -9,6 +9,7 @@ from controld.faults import Fault
 
 REST_TO_UNLATCH_S = 0.3
 DELIBERATE_SAMPLES, DELIBERATE_S = 3, 0.2
+INSISTENT_S = 1.0
 NO_REST_AFTER_S = 10.0
 REJECTION_MEMORY_S = 5.0
 REJECTING_ABOVE, ACCEPTING_BELOW = 0.8, 0.5
@@ -60,14 +61,17 @@ class Intent(Struct, gc=False):
         self.waited_s = self.waited_s + step_s if self.latched else 0.0
         return step_s
 
-    def is_deliberate(self) -> bool:
-        return self.samples >= DELIBERATE_SAMPLES and self.evidence_at - self.since >= DELIBERATE_S - ROUNDING_S
+    def is_deliberate(self, for_s: float = DELIBERATE_S) -> bool:
+        return self.samples >= DELIBERATE_SAMPLES and self.evidence_at - self.since >= for_s - ROUNDING_S
+
+    def may_move(self, vote: int) -> bool:
+        """What passes a gate that rejects nearly everything is mostly chance, but the wearer must be able to let go."""
+        if self.latched or (self.rejecting and not self.is_deliberate(INSISTENT_S)):
+            return False
+        return vote == 1 or 2 * self.recent.count(self.action) > vote
 
     def is_resting(self) -> bool:
         return self.action == "rest" and self.time - self.since >= REST_TO_UNLATCH_S - ROUNDING_S
-
-    def wins_vote(self, vote: int) -> bool:
-        return vote == 1 or 2 * self.recent.count(self.action) > vote
 
     def ramp(self, action: str, step_s: float, ramp_s: float) -> float:
         """The share of full speed that `action` has earned. What is not chosen falls twice as fast as it rose."""

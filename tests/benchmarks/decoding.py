@@ -1,15 +1,34 @@
 """The default FSR decoder beside plain LDA, on real recordings."""
 
+from statistics import median
+
 from calibration.evaluation import calibrate, score_tracks
 from calibration.fitting.options import Options
+from controld.actions import label_key
 from controld.profile import Wearer
 from controld.recordings.inputs import load_source
+from controld.replaying.fast import decide, rows_of, table_controller
 from tests.benchmarks import Row, datasets
 from tests.benchmarks._decoding import PAIRS, PLAIN, figures, fitted, visit, with_each_channel_failed
 
 
 def percent(shares):
     return " / ".join(f"{100 * share:.1f}" for share in shares) + " %"
+
+
+def _misfits(folder):
+    """Each file's profile on each file from the other placement of the electrodes."""
+    tracks = {name: visit(folder, name) for name in ("1-train", "1-test", "2-test", "3-train", "3-test")}
+    shares, wrong, rows = [], 0, 0
+    for name, train in tracks.items():
+        profile = fitted(train, Options())
+        for test in (track for other, track in tracks.items() if (other[0] == "3") != (name[0] == "3")):
+            shares.append(figures(profile, test)[1])
+            for row, decision in decide(table_controller(profile, {"fsr": test}), rows_of([test])):
+                rows += bool(row.label)
+                wrong += bool(row.label) and decision.command.action not in ("stop", label_key(row.label))
+    what = f"EMG, all {len(shares)} pairs across the change of placement: median and worst wrong movement"
+    return Row(what, f"{percent([median(shares), max(shares)])}; the hand moved wrongly in {wrong} of {rows:,} rows")
 
 
 def rows():
@@ -27,6 +46,8 @@ def rows():
             met = (ours[:2] <= plain[:2] / 2).all() and ours[2] >= plain[2] - 0.03
         what = f"EMG visit{pair[0]} to visit{pair[1]}: error / wrong movement / response"
         yield Row(what, percent(ours), f"plain LDA {percent(plain)}", target, met)
+
+    yield _misfits(folder)
 
     for name, channels in (("grips", None), ("grid", None), ("grid", 8)):
         tracks = {"fsr": load_source([folder / f"fmg/{name}.csv"], "fsr")}

@@ -136,7 +136,12 @@ def test_garbage_is_rejected_and_in_the_end_asks_for_recalibration(script):
     script.ready()
     assert not moves(script.play(lambda: script.random.integers(0, 1024, 64), 12))
     assert (script.decision.accepted, script.decision.state, script.decision.failed) == ("", "recalibrate", ())
-    assert moves(script.ready().play("open", 1)) == {"open"}
+
+
+def test_once_it_asks_for_recalibration_only_a_second_of_one_movement_is_obeyed(script):
+    script.holding().play(lambda: script.random.integers(0, 1024, 64), 12)
+    assert not moves(script.ready().play("open", 0.9))
+    assert moves(script.ready().play("open", 1.2)) == {"open"}
 
 
 def test_a_long_wait_for_rest_asks_for_recalibration(script):

@@ -91,7 +91,8 @@ class Promises(RuleBasedStateMachine):
         assert self.script.play(lambda: np.zeros(64), 0.7, button=True)[-1] == "open"
         self.script.send(Resume())
         self.script.play("rest", 0.5)
-        assert moves(self.script.play("open", 0.5)) == {"open"}
+        patience_s = 1.2 if self.script.decision.state == "recalibrate" else 0.5
+        assert moves(self.script.play("open", patience_s)) == {"open"}
 
 
 def test_the_controller_keeps_its_promises_under_arbitrary_events(easy_profile, easy_track):
