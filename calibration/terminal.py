@@ -15,6 +15,7 @@ from calibration.capture import Moment
 from calibration.protocols import Prompt
 from calibration.verdict import Verdict
 from controld.decoding.pictures import departure
+from controld.progress import Show, progress_bar
 from drivers.sensor import Sample
 
 BARS = np.array(list("▁▂▃▄▅▆▇█"))
@@ -75,12 +76,8 @@ def guiding(console: Console, trace: bool = True, bell: bool = True) -> Iterator
         yield show
 
 
-@contextlib.contextmanager
-def fitting(console: Console) -> Iterator[Callable[[int, int], None]]:
-    with Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False) as live:
-        yield lambda done, total: live.update(
-            Group(Text("Fitting, and checking on held-out repetitions"), ProgressBar(total, done, 60)), refresh=True
-        )
+def fitting(_console: object = None) -> contextlib.AbstractContextManager[Show]:
+    return progress_bar("Fitting, and checking on held-out repetitions")
 
 
 def print_verdict(console: Console, verdict: Verdict) -> None:

@@ -1,5 +1,3 @@
-"""controld import"""
-
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +50,7 @@ def command(
     from calibration.importing.names import find_files
     from calibration.importing.recipe import make_recipe, recipe_text
     from controld.outputs import check_outputs
+    from controld.progress import counted, progress_bar
     from controld.recordings.tables import write_table
     from controld.storage import write_atomic
 
@@ -62,12 +61,13 @@ def command(
     if output and output.suffix.lower() in (".xlsx", ".mat"):
         raise InputError(f"The table is written as CSV, so {output.name} would mislead. End its name in .csv.")
     summary = Summary()
-    tracks = convert(paths, recipe, summary)
-    if output:
-        write_table(output, tracks)
-    else:
-        for _ in tracks:
-            pass
+    with progress_bar("Importing", "files") as show_progress:
+        tracks = convert(counted(paths, show_progress, len(paths)), recipe, summary)
+        if output:
+            write_table(output, tracks)
+        else:
+            for _ in tracks:
+                pass
     if save_recipe:
         write_atomic(save_recipe, recipe_text(recipe).encode())
     if as_json:

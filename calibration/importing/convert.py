@@ -1,7 +1,7 @@
 """Joins a lab's files into the tracks of one table, and notes what was understood on the way."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from calibration.importing.recipe import Recipe, pairs
 from calibration.importing.rows import Rows, read_rows
 from controld.actions import label_key
 from controld.errors import InputError
+from controld.recordings.inputs import no_samples
 from controld.recordings.track import GAP_S, Track
 
 
@@ -36,7 +37,7 @@ class Summary:
     notes: Counter[str] = field(default_factory=Counter)
 
 
-def convert(paths: Sequence[Path], recipe: Recipe, summary: Summary) -> Iterator[Track]:
+def convert(paths: Iterable[Path], recipe: Recipe, summary: Summary) -> Iterator[Track]:
     """Raises before it ends if the result would be of no use, so that no table is written."""
     labels, numbering, start_s = _Labels(recipe), Numbering(recipe), 0.0
     for path in paths:
@@ -57,9 +58,7 @@ def convert(paths: Sequence[Path], recipe: Recipe, summary: Summary) -> Iterator
                 yield replace(track.take(chosen + first), values=values[chosen][:, order].astype(float))
             first += len(values)
     if not summary.files:
-        raise InputError(
-            f"There are no rows in {', '.join(map(str, paths[:5]))}. Check that these are the right files."
-        )
+        raise no_samples(summary.skipped[:5])
     labels.check_used()
     if not summary.labels and (recipe.label or recipe.label_when or "{label}" in recipe.name or recipe.drop_unlabelled):
         raise InputError("No row is left with a label. Check the labels, --where and the trimming against the files.")

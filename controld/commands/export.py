@@ -19,11 +19,13 @@ def command(recordings: tuple[Path, ...], output: Path, sensor: str | None, forc
     table labels.
     """
     from controld.errors import InputError
+    from controld.progress import progress_bar
     from controld.recordings.exporting import export
 
     if output.suffix.lower() != ".csv":
         raise InputError(f"The table is written as CSV, so {output} would mislead. Give a name that ends in .csv.")
-    exported = export(recordings, output, sensor, force)
+    with progress_bar("Exporting"):
+        exported = export(recordings, output, sensor, force)
     if as_json:
         print_json({"exported": exported})
         return

@@ -5,6 +5,7 @@ import click
 from controld.cli import FILE, inputs_argument, json_option, print_json
 from controld.errors import Failure, InputError
 from controld.outputs import check_outputs
+from controld.progress import counted, progress_bar
 
 
 @click.command()
@@ -41,7 +42,8 @@ def command(
         from controld.replaying.real_time import replay_in_real_time as replay
     else:
         from controld.replaying.fast import replay
-    summary = summarise(replay(inputs, profile), decisions, inputs)
+    with progress_bar("Replaying", "samples") as show:
+        summary = summarise(counted(replay(inputs, profile), show, every=100), decisions, inputs)
     if as_json:
         print_json(summary)
     else:
@@ -53,7 +55,8 @@ def _verify(inputs: tuple[Path, ...], as_json: bool) -> None:
 
     from controld.replaying.verify import verify
 
-    result = verify(inputs)
+    with progress_bar("Verifying"):
+        result = verify(inputs)
     if as_json:
         print_json({"verified": not result.differences, **asdict(result)})
     elif not result.differences:
