@@ -12,6 +12,8 @@ from drivers.sensor import Sample
 from drivers.twins.wearer import FsrWearer
 
 SEED = 3
+# The demo records 3 s of each grip, where a clinic records 25. On so little, difficulty 1 fails one time in ten.
+FSR_DIFFICULTY = 0.5
 OUTSIDE, SATURATED = [15, 31, 47, 63], [20]  # as in a real test socket, for the fit check to find
 SCRIPT = (
     *(("rest", 1.0), ("power", 1.6), ("rest", 0.8), ("key", 1.0), ("rest", 0.6), ("open", 1.8)),
@@ -52,7 +54,7 @@ class Actor:
 
         if source != "fsr":
             yield from importlib.import_module(f"drivers.twins.{source}").synthetic_samples(motion, SEED)
-        for sample in FsrWearer(SEED).samples(motion):
+        for sample in FsrWearer(SEED, difficulty=FSR_DIFFICULTY).samples(motion):
             sample.values[OUTSIDE], sample.values[SATURATED] = 0, 1023
             sample.values[:] *= self.intent() != SOCKET_OFF
             yield sample

@@ -48,7 +48,8 @@ def run_demo(console: Console, sources: Sequence[str], seconds: float | None, se
                 from calibration.console.server import serving
 
                 address = stack.enter_context(serving(simulation.config_path, "127.0.0.1", 0))
-                console.out(f"Open {address}\nCtrl-C ends the demo.", highlight=False)
+                others = f"Other commands reach this service with: --config {simulation.config_path}"
+                console.out(f"Open {address}\n{others}\nCtrl-C ends the demo.", highlight=False)
             stack.enter_context(contextlib.suppress(KeyboardInterrupt))
             _wear(console, simulation, actor, seconds or (math.inf if serve else SCRIPT_S))
         simulation.stop()
@@ -76,7 +77,7 @@ def _calibrate(console: Console, simulation: Simulation, actor: Actor) -> Verdic
             guide(moment)
 
         calibration.record(PROTOCOL.prompts(), show)
-    with terminal.fitting(console) as progress:
+    with terminal.fitting() as progress:
         _, verdict = calibration.fit(Options(), progress)
     terminal.print_verdict(console, verdict)
     calibration.accept()

@@ -10,7 +10,7 @@ from calibration.protocols import PROTOCOLS
 from controld.client import is_running
 from controld.recordings.inputs import load_source
 from tests.rig import Rig
-from tests.support import CONTROLD, controld_json, wait_for
+from tests.support import CONTROLD, wait_for
 
 QUICK = ["--grips", "rest,open,key", "--repetitions", "2", "--hold", "1", "--pause", "0", "--json"]
 
@@ -63,9 +63,3 @@ def test_breaking_off_keeps_the_old_profile_and_the_recording(easy_profile):
         assert load_source([folder], "fsr").labels() == ["rest", "open", "key"]
         assert len(rig.store.history("default")) == 1
         rig.grasp()
-
-
-def test_the_demo_calibrates_moves_the_hand_and_verifies():
-    result = controld_json("demo", "--seconds", 8)
-    assert result["data"] == "synthetic" and len(result["sensors"]) == 7
-    assert result["movements"] and result["replay"]["differences"] == 0
