@@ -10,7 +10,8 @@ from controld import codec
 from controld.config import Config, FsrSettings, RecordingSettings
 from controld.control.controller import Controller
 from controld.messages import Snapshot, Step
-from controld.processes.recorder import WAKE_EVERY_S, Recorder
+from controld.processes.recorder import Recorder
+from controld.processes.service import BATCH_S, BATCH_STEPS
 from controld.profile import profile_bytes
 from controld.settings import Settings
 from controld.storage import make_folder
@@ -35,12 +36,13 @@ class SpedUp(contextlib.ExitStack):
             state_dir=make_folder(folder), run_dir=folder, fsr=fsr, recording=RecordingSettings(**recording)
         )
         self.store, self._settings, self._profile = Store(folder), Settings.of(config), profile
-        self.now, self._woken_at, self._queue, self._run = 0.0, 0.0, [], 0
+        self.now, self._batch, self._queue, self._run = 0.0, [], [], 0
         for module in ON_THE_CLOCK:
             self.enter_context(mock.patch(f"{module}.time", SimpleNamespace(monotonic=lambda: self.now)))
         self.enter_context(mock.patch("os.fdatasync", lambda _: None))
         self._recorder = self.enter_context(contextlib.closing(Recorder(config, folder / "config.toml", self)))
         self.callback(self._recorder.pump)
+        self.callback(self._send_batch)
         self.restart()
 
     def restart(self):
@@ -49,20 +51,26 @@ class SpedUp(contextlib.ExitStack):
 
     def step(self, event):
         decision = self.controller.step(event, self.now)
-        self._queue.append(Step(self._number, self.now, event, decision))
+        self._batch.append(Step(self._number, self.now, event, decision))
         self._number += 1
-        if self.now - self._woken_at >= WAKE_EVERY_S - 1e-6:
-            self._woken_at = self.now
+        if self.now - self._batch[0].now >= BATCH_S or len(self._batch) >= BATCH_STEPS:
+            self._send_batch()
             self._recorder.pump()
         return decision
 
     def ask_for_snapshot(self):
+        self._send_batch()
         stored = self._profile.wearer.id, self._settings, profile_bytes(self._profile), self.controller.save()
-        self._queue.append(Snapshot(self._run, self._number, self.now, time.time(), *stored))
+        snapshot = Snapshot(self._run, self._number, self.now, time.time(), *stored)
+        self._queue.append((snapshot, codec.encode(snapshot)))
 
     def read(self, _):
         queue, self._queue = self._queue, []
-        return ((message, codec.encode(message)) for message in queue)
+        return queue
+
+    def _send_batch(self):
+        batch, self._batch = self._batch, []
+        self._queue += [(step, b"" if place else codec.encode(batch)) for place, step in enumerate(batch)]
 
 
 def record(folder, profile, seconds, channels=64, rate_hz=10):
