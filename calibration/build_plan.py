@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
-from controld.decoding.lda import Lda
+from calibration.measures import closest_gap, confusion_counts, mean_recall, recalls
 from controld.decoding.spares import rank_spares
 from controld.decoding.statistics import Statistics
 from controld.errors import InputError
@@ -61,13 +61,12 @@ class HeldOut:
 
     def recalls(self, used: list[int]) -> np.ndarray:
         """Repetitions x classes, with NaN for a class that a repetition lacks."""
-        recalls = np.full((len(self._folds), self._classes), np.nan)
-        for recall, lda, (rows, codes) in zip(recalls, self._folds, self._tests, strict=True):
-            # With no sensor left the hand stops, and no grip is made.
-            predicted = structs.replace(lda, used=used).build(None).scores(rows).argmax(axis=1) if used else -1
-            for code in np.unique(codes):
-                recall[code] = (predicted == codes)[codes == code].mean()
-        return recalls
+        confusions = []
+        for lda, (rows, codes) in zip(self._folds, self._tests, strict=True):
+            predicted = structs.replace(lda, used=used).build(None).scores(rows).argmax(axis=1) if used else codes
+            confusions.append(confusion_counts(codes, predicted, self._classes))
+        # With no sensor left the hand stops, and no grip is made.
+        return recalls(np.array(confusions)) * bool(used)
 
 
 def plan_socket(model: FsrModel, labels: Sequence[str], layout: Layout, spares: int, track: Track) -> Plan:
@@ -79,7 +78,7 @@ def plan_socket(model: FsrModel, labels: Sequence[str], layout: Layout, spares: 
     without = {lost: structs.replace(model.decoder, used=[it for it in used if it != lost]) for lost in used}
     falls = {lost: whole - held_out.recalls(lda.used) for lost, lda in without.items()}
     margins = {lost: closest_gap(lda) / max(closest_gap(model.decoder), 1e-9) for lost, lda in without.items()}
-    order = sorted(used, key=lambda lost: (-round(_overall(falls[lost]), 3), margins[lost]))
+    order = sorted(used, key=lambda lost: (-round(mean_recall(falls[lost]), 3), margins[lost]))
     rankings = [rank_spares(without[lost], model.spares) for lost in order] if model.spares else []
     fitted = list(dict.fromkeys(spare for rank in zip(*rankings, strict=True) for spare in rank))[:spares]
     if len(used) + len(fitted) > BOARD_INPUTS:
@@ -88,11 +87,13 @@ def plan_socket(model: FsrModel, labels: Sequence[str], layout: Layout, spares: 
     losses = []
     for lost in order:
         by_label = np.nansum(falls[lost], axis=0) / np.maximum(np.isfinite(whole).sum(axis=0), 1)
-        loss = Loss(names[lost], _overall(falls[lost]), labels[by_label.argmax()], float(by_label.max()), margins[lost])
+        loss = Loss(
+            names[lost], mean_recall(falls[lost]), labels[by_label.argmax()], float(by_label.max()), margins[lost]
+        )
         if fitted:
             # The service makes this same choice when the sensor fails.
             spare = rank_spares(without[lost], fitted)[0]
-            cost = _overall(whole - held_out.recalls([*without[lost].used, spare]))
+            cost = mean_recall(whole - held_out.recalls([*without[lost].used, spare]))
             loss = replace(loss, stand_in=names[spare], cost_with_stand_in=cost)
         losses.append(loss)
 
@@ -106,16 +107,3 @@ def plan_socket(model: FsrModel, labels: Sequence[str], layout: Layout, spares: 
         layout=Layout([structs.replace(place, input=number) for number, place in enumerate(wired)]),
         strips=-(-len(wired) // PER_STRIP),
     )
-
-
-def closest_gap(lda: Lda) -> float:
-    """The Mahalanobis distance between the two closest classes."""
-    if not lda.used:
-        return 0.0
-    seen = np.flatnonzero(lda.statistics.counts.sum(axis=0))
-    separations = lda.build(None).separations[np.ix_(seen, seen)]
-    return float(np.sqrt(separations[np.triu_indices(len(seen), 1)].min()))
-
-
-def _overall(recalls: np.ndarray) -> float:
-    return float(np.nanmean(recalls, axis=1).mean())

@@ -35,8 +35,7 @@ class _Job:
     def fit(self, held_out: np.ndarray) -> Profile:
         models: dict[str, AnyModel] = {}
         for source, track in self.tracks.items():
-            # The last fit holds nothing out, and a copy of an hour's pictures would take 1.5 GB.
-            training = _with_inner_folds(track.take(~np.isin(track.repetition, held_out)) if len(held_out) else track)
+            training = _with_inner_folds(track.take(~np.isin(track.repetition, held_out)))
             fitter = importlib.import_module(f"calibration.fitting.{source}")
             models[source] = fitter.fit(training, self.labels, self.actions, self.options)
         return Profile(labels=self.labels, actions=self.actions, sources=models, teams=[])
@@ -127,10 +126,7 @@ def _with_inner_folds(track: Track) -> Track:
     """A single training repetition is split into the first and second half of each label's rows."""
     if len(np.unique(track.repetition[track.label != ""])) > 1:
         return track
-    halves = np.zeros(len(track), int)
-    for label in track.labels():
-        rows = np.flatnonzero(track.label == label)
-        halves[rows[len(rows) // 2 :]] = 1
+    halves = (~track.first_halves() & (track.label != "")).astype(int)
     if len(np.unique(halves[track.label != ""])) < 2:
         raise InputError("There are too few labelled samples to calibrate on. Record longer holds.")
     return replace(track, repetition=halves)

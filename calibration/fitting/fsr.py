@@ -7,16 +7,20 @@ import numpy as np
 from calibration.fitting.fsr_habits import learn_habits
 from calibration.fitting.fsr_tuning import Candidate, choose_channels, choose_conditioning, transforms, with_channels
 from calibration.fitting.gate import fit_lda_gate
-from calibration.fitting.options import Options, rest_of
+from calibration.fitting.options import Options
 from calibration.selection import make_selector
+from calibration.selection.dealing import thinned
+from calibration.selection.folds import make_folds
+from calibration.selection.forward import rank_forward
 from calibration.selection.options import Limits, channel_limits
+from controld.actions import rest_of
 from controld.decoding.gate import Gate
 from controld.decoding.lda import Lda
 from controld.errors import InputError
 from controld.recordings.track import Track
 from controld.sources.fsr import FsrModel, Transform
 
-MAX_TUNING_ROWS = 3000  # neighbouring samples at a high rate tell the tuning nothing new
+ENOUGH_TUNING_ROWS = 3000
 
 
 def fit(track: Track, labels: list[str], actions: list[str], options: Options) -> FsrModel:
@@ -31,7 +35,8 @@ def fit(track: Track, labels: list[str], actions: list[str], options: Options) -
         together=options.together,
     )
     allowed = [channel for channel in range(len(track.channels)) if channel not in limits["exclude"]]
-    varying = [channel for channel in allowed if np.ptp(rows.values[:, channel]) > 0]
+    spans = np.ptp(rows.values, axis=0)
+    varying = [channel for channel in allowed if spans[channel] > 0]
     if not varying:
         raise InputError("No channel changes at all. Check that the socket is on and the strips are connected.")
 
@@ -40,7 +45,7 @@ def fit(track: Track, labels: list[str], actions: list[str], options: Options) -
         lda = with_channels(lda, _select(options.select or "sfs", whole, allowed, limits, options.seed))
     else:
         few = _thinned(whole)
-        candidates = [replace(few, transform=transform) for transform in transforms(rows.values)]
+        candidates = [replace(few, transform=it) for it in transforms(few.values, signed=rows.values.min() < 0)]
         candidate, shrinkage = choose_conditioning(candidates, varying)
         if options.select:
             used = _select(options.select, candidate, allowed, limits, options.seed)
@@ -61,12 +66,8 @@ def fit(track: Track, labels: list[str], actions: list[str], options: Options) -
 
 
 def _thinned(whole: Candidate) -> Candidate:
-    """Every hold keeps at least its first row."""
-    stride = len(whole.codes) // MAX_TUNING_ROWS
-    if stride < 2:
+    if (rows := thinned(whole.codes, whole.repetitions, ENOUGH_TUNING_ROWS)).all():
         return whole
-    rows = np.arange(len(whole.codes)) % stride == 0
-    rows[1:] |= (np.diff(whole.codes) != 0) | (np.diff(whole.repetitions) != 0)
     return replace(whole, values=whole.values[rows], codes=whole.codes[rows], repetitions=whole.repetitions[rows])
 
 
@@ -77,5 +78,9 @@ def _select(method: str, candidate: Candidate, allowed: list[int], limits: Limit
                 "--select none keeps every channel, which is more than --channels allows. Drop one of them."
             )
         return allowed
-    selector = make_selector(method, **limits, seed=seed)
-    return selector.fit(candidate.features, candidate.codes, groups=candidate.repetitions).get_support(indices=True)
+    values, codes, repetitions = candidate.features, candidate.codes, candidate.repetitions
+    if method == "sfs":
+        # The paper's method takes less time to run than its selector's base class takes to import.
+        rows = thinned(codes, repetitions)
+        return rank_forward(make_folds(values[rows], codes[rows], repetitions[rows]), **limits).best()
+    return make_selector(method, **limits, seed=seed).fit(values, codes, groups=repetitions).get_support(indices=True)

@@ -17,7 +17,8 @@ def learn_habits(track: Track) -> Habits:
     period_s, track = float(np.median(np.diff(track.time))), track.labelled()
     loads = track.values.sum(axis=1, dtype=float)
     if track.values.min() >= 0:
-        track = track.take(loads >= BLIP_BELOW * min(np.median(loads[track.label == it]) for it in track.labels()))
+        worn = loads >= BLIP_BELOW * min(np.median(loads[track.label == it]) for it in track.labels())
+        track = track if worn.all() else track.take(worn)
     low, high = track.values.min(axis=0).astype(float), track.values.max(axis=0).astype(float)
     lightest_load = float(track.values.sum(axis=1).min())
     slow = track.take(slice(None, None, max(1, round(PERIOD_S / period_s)) if period_s > 0 else 1))

@@ -66,8 +66,8 @@ class Candidate:
         return float(slopes - 0.5 * np.log(np.maximum(self.variances[used], 1e-18)).sum())
 
 
-def transforms(values: np.ndarray) -> list[Transform]:
-    if values.min() < 0:
+def transforms(values: np.ndarray, signed: bool) -> list[Transform]:
+    if signed or not values.any():
         return [Transform()]
     offset = OFFSET * float(np.median(values[values > 0]))
     return [Transform(), Transform("sqrt", offset), Transform("log", offset)]

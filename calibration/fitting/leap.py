@@ -4,7 +4,10 @@ import numpy as np
 from msgspec import structs
 
 from calibration.fitting.gate import fit_lda_gate
-from calibration.fitting.options import Options, rest_of
+from calibration.fitting.options import Options
+from calibration.measures import accuracy, closest_gap
+from calibration.selection.dealing import inner_folds
+from controld.actions import rest_of
 from controld.decoding.hand_pose import ALL, POSE, SHAPE, Trail, in_view, pose
 from controld.decoding.lda import Lda
 from controld.decoding.statistics import Statistics
@@ -14,7 +17,6 @@ from controld.sources.leap import LeapModel
 
 SHRINKAGE = 0.03
 VARIANCE_FLOOR = 0.02**2  # a millimetre, or a degree
-INNER_FOLDS = 5
 CLEAR_GAIN = 0.015  # in held-out accuracy, for more features to be taken
 KEPT_SEPARATION = 0.5
 HELD_S = 1.5
@@ -40,10 +42,10 @@ def fit(track: Track, labels: list[str], actions: list[str], options: Options) -
         codes[~track.columns["active"] & (codes != rest)] = -1
     if problem := unseen_gestures(track, labels, actions):
         raise InputError(problem)
-    taught = np.flatnonzero(seen & (codes >= 0))
+    taught = np.flatnonzero(usable := seen & (codes >= 0))
     if len(np.unique(codes[taught])) < 2:
         raise InputError("The Leap saw fewer than two gestures in some repetitions. Record each one every time.")
-    holds = np.split(taught, np.flatnonzero(np.diff(track.runs()[taught])) + 1)
+    holds = [rows[usable[rows]] for rows in track.rows_by_run() if usable[rows].any()]
     worn = rest is not None and "open" in actions
     if options.published:
         # scikit-learn's networks take a second to import.
@@ -56,7 +58,7 @@ def fit(track: Track, labels: list[str], actions: list[str], options: Options) -
     features = pose(track.values[taught].astype(float)) if held else _with_memory(track, seen)[taught]
     # A gesture shows what it is only as it goes on, and a wearer may be late for a cue, so later rows weigh more.
     progress = np.concatenate([np.arange(1, len(rows) + 1) / len(rows) for rows in holds])
-    codes, folds = codes[taught], _folds(track.repetition[taught])
+    codes, folds = codes[taught], inner_folds(track.repetition[taught])
 
     def lda_on(size: int) -> Lda:
         return Lda(
@@ -72,7 +74,7 @@ def fit(track: Track, labels: list[str], actions: list[str], options: Options) -
     # Fewer features let the arm turn freely and let go sooner. Without a rest there is nothing to let go to.
     candidates = [lda_on(size) for size in ([ALL] if rest is None else [SHAPE, POSE] if held else [SHAPE, POSE, ALL])]
     # Two gestures that differ only at the wrist can look different in shape by chance, if repetitions are few.
-    if rest is not None and _closest(candidates[0]) < KEPT_SEPARATION * _closest(candidates[1]):
+    if rest is not None and closest_gap(candidates[0]) < KEPT_SEPARATION * closest_gap(candidates[1]):
         del candidates[0]
     accuracies = [_held_out_accuracy(lda, *checks) for lda in candidates]
     lda = next(lda for lda, it in zip(candidates, accuracies, strict=True) if it >= max(accuracies) - CLEAR_GAIN)
@@ -86,22 +88,9 @@ def _with_memory(track: Track, seen: np.ndarray) -> np.ndarray:
     return features
 
 
-def _folds(repetitions: np.ndarray) -> np.ndarray:
-    """Numbered from 0. If the hand was in view in only one repetition, its rows take turns."""
-    places = np.unique(repetitions, return_inverse=True)[1]
-    return places % INNER_FOLDS if places.any() else np.arange(len(places)) % 2
-
-
-def _closest(lda: Lda) -> float:
-    """The Mahalanobis distance between the two classes that are most alike."""
-    taught = np.flatnonzero(lda.statistics.counts.sum(axis=0))
-    separations = lda.build(None).separations[np.ix_(taught, taught)]
-    return float(np.sqrt(separations[np.triu_indices(len(taught), 1)].min()))
-
-
 def _held_out_accuracy(lda: Lda, features: np.ndarray, codes: np.ndarray, folds: np.ndarray) -> float:
-    right = np.empty(len(codes), bool)
+    predicted = np.empty_like(codes)
     for fold in np.unique(folds):
         decoder, rows = structs.replace(lda, statistics=lda.statistics.without(fold)).build(None), folds == fold
-        right[rows] = decoder.scores(features[rows]).argmax(axis=1) == codes[rows]
-    return float(np.mean([right[codes == code].mean() for code in np.unique(codes)]))
+        predicted[rows] = decoder.scores(features[rows]).argmax(axis=1)
+    return accuracy(codes, predicted, lda.statistics.counts.shape[1])

@@ -23,7 +23,3 @@ class Options:
     together: str | None = None
     layout: Layout | None = None
     seed: int = 0
-
-
-def rest_of(actions: Sequence[str]) -> int | None:
-    return actions.index("rest") if "rest" in actions else None

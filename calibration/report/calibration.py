@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from calibration.build_plan import closest_gap
+from calibration.measures import closest_gap
 from calibration.report import plots
 from calibration.report.page import Part, Section, Table, write_report
 from calibration.verdict import Verdict

@@ -10,6 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from calibration.selection.constraints import Constraints, constrain
+from calibration.selection.dealing import ENOUGH_ROWS, thinned
 from calibration.selection.folds import make_folds
 from calibration.selection.forward import Ranking, score_steps
 
@@ -28,6 +29,8 @@ class Selector(SelectorMixin, BaseEstimator):
     exclude: Sequence[int] = ()
     blocks: Sequence[Sequence[int]] | None = None
     seed: int = 0
+    enough_rows: int | None = ENOUGH_ROWS
+    """Of twice as many or more, it looks at evenly spaced ones."""
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Each of `groups` is held out in turn. Without any, each consecutive fifth of every class is a group."""
@@ -37,7 +40,8 @@ class Selector(SelectorMixin, BaseEstimator):
         if groups.shape != labels.shape:
             raise ValueError("groups must have an entry for each row")
         constraints = constrain(values.shape[1], self.max_channels, self.keep, self.exclude, self.blocks)
-        self.curve_, chosen = self._search(values, labels, groups, constraints)
+        rows = thinned(labels, groups, self.enough_rows)
+        self.curve_, chosen = self._search(values[rows], labels[rows], groups[rows], constraints)
         self.ranking_ = self.curve_.columns
         self.support_ = np.isin(np.arange(values.shape[1]), chosen)
         return self

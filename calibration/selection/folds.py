@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from calibration.measures import confusion_counts
 from controld.errors import InputError
 
 COLLINEAR = 1e-8
@@ -70,8 +71,7 @@ class Fold:
         """Counts, true class by predicted class."""
         size = len(self.counts)
         predicted = (self.weights(mask[None])[:, 0] @ self._rows_and_ones).argmax(axis=0)
-        cells = np.repeat(np.arange(size), self.counts) * size + predicted
-        return np.bincount(cells, minlength=size * size).reshape(size, size)
+        return confusion_counts(np.repeat(np.arange(size), self.counts), predicted, size)
 
     def _padded(self, columns: np.ndarray, used: np.ndarray) -> np.ndarray:
         covariances = self.covariance.take(columns[:, :, None] * len(self.covariance) + columns[:, None, :])

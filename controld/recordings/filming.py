@@ -10,13 +10,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+import drivers.ultrasound.video  # noqa: F401  It silences OpenCV's warning for each frame.
 from controld.errors import Failure
 from controld.recordings.cells import spreadsheet_text
 from controld.recordings.track import Track
 from controld.storage import create, write_atomic
-from drivers.errors import DeviceError
 from drivers.ultrasound.picture import COLUMNS, ROWS
-from drivers.ultrasound.video import frames
 
 USUAL_RATE_HZ = 30
 SIZE = 2 * COLUMNS, 2 * ROWS  # the one size that is shrunk back to the very same pixels when it is read
@@ -46,11 +45,11 @@ def write_film(table: Path, video: Path, tracks: Iterator[Track]) -> None:
     finally:
         draft.unlink(missing_ok=True)
 
-    starts = np.flatnonzero(np.diff(Track("", [], time, time, label, repetition).runs(), prepend=-1))
     text = io.StringIO()
     rows = csv.writer(text, lineterminator="\n")
     rows.writerow(["file", "start", "end", "label", "repetition", "position", "recorded_at"])
-    for start, end in itertools.pairwise([*starts, len(time)]):
+    for run in Track("", [], time, time, label, repetition).rows_by_run():
+        start, end = run[0], run[-1] + 1
         # Half a frame early, so that rounding never moves a frame to the next span.
         seconds = (f"{max(frame - 0.5, 0) / rate_hz:.4f}" for frame in (start, end))
         cells = video.name, *seconds, label[start], repetition[start], position[start], time[start]
@@ -59,7 +58,6 @@ def write_film(table: Path, video: Path, tracks: Iterator[Track]) -> None:
 
 
 def _length(path: Path) -> int:
-    try:
-        return sum(1 for _ in frames(path))
-    except DeviceError:
-        return 0
+    """Counts the frames without decoding them, which would take as long as writing them did."""
+    capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
+    return sum(iter(capture.grab, False))

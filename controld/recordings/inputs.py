@@ -1,11 +1,12 @@
 """Reads whatever the user names as input."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from controld.errors import InputError
 from controld.recordings.cued import recorded_tracks
 from controld.recordings.segments import is_recording
+from controld.recordings.shelf import Shelf
 from controld.recordings.tables import read_table
 from controld.recordings.track import Track, join
 
@@ -21,14 +22,18 @@ def read_tracks(paths: Sequence[Path], setup: tuple[int, ...] = ()) -> Iterator[
             yield track
 
 
-def load(paths: Sequence[Path], setup: tuple[int, ...] = ()) -> dict[str, Track]:
-    """One whole track for each source."""
+def load(
+    paths: Sequence[Path], setup: tuple[int, ...] = (), show: Callable[[int], object] = lambda samples: None
+) -> dict[str, Track]:
+    """One whole track for each source. `show` is told how many samples have been read."""
     pieces: dict[str, list[Track]] = {}
+    shelf, samples = Shelf(), 0
     for track in read_tracks(paths, setup):
-        pieces.setdefault(track.source, []).append(track)
+        pieces.setdefault(track.source, []).append(shelf.put(track) if track.source == "ultrasound" else track)
+        show(samples := samples + len(track))
     if not pieces:
         raise no_samples(paths)
-    return {source: join(_as_labelled(tracks)) for source, tracks in pieces.items()}
+    return {source: (shelf.join if source == "ultrasound" else join)(_as_labelled(it)) for source, it in pieces.items()}
 
 
 def load_source(paths: Sequence[Path], source: str, setup: tuple[int, ...] = ()) -> Track:

@@ -20,7 +20,7 @@ class Track:
     """A name for each column of `values`; none for pictures."""
     time: np.ndarray
     values: np.ndarray
-    """A row for each sample, shaped as the driver gives it."""
+    """A row for each sample, shaped as the driver gives it. Loaded pictures are on a shelf: see `Pictures`."""
     label: np.ndarray
     """Strings. An empty one means unlabelled."""
     repetition: np.ndarray
@@ -43,7 +43,7 @@ class Track:
         )
 
     def labelled(self) -> "Track":
-        return self.take(self.label != "")
+        return self if (rows := self.label != "").all() else self.take(rows)
 
     def labels(self) -> list[str]:
         """In order of first appearance."""
@@ -60,6 +60,17 @@ class Track:
         step = np.diff(self.time)
         ends = (self.label[1:] != self.label[:-1]) | (np.diff(self.repetition) != 0) | (step < 0) | (step > 0.9 * GAP_S)
         return np.concatenate([[0], np.cumsum(ends)])[: len(self)]
+
+    def rows_by_run(self) -> list[np.ndarray]:
+        return np.split(np.arange(len(self)), np.flatnonzero(np.diff(self.runs())) + 1) if len(self) else []
+
+    def first_halves(self) -> np.ndarray:
+        """Whether each row is in the first half of its label's rows. Unlabelled ones are not."""
+        first = np.zeros(len(self), bool)
+        for label in self.labels():
+            rows = np.flatnonzero(self.label == label)
+            first[rows[: len(rows) // 2]] = True
+        return first
 
     def samples(self) -> Iterator[Sample]:
         for sequence, (time, values) in enumerate(zip(self.time.tolist(), self.values, strict=True)):

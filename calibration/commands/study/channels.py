@@ -1,4 +1,4 @@
-"""controld study channels"""
+"""controld study channels."""
 
 from pathlib import Path
 
@@ -6,18 +6,15 @@ import click
 
 from calibration.selection import METHODS
 from calibration.selection.options import channel_limits, channel_options
-from controld.cli import inputs_argument, json_option, listed_names, print_json, report_option
+from calibration.studies.options import jobs_option, names_option, seed_option
+from controld.cli import inputs_argument, json_option, print_json, report_option
+
+PAPER_METHODS = "sfs-rii", "sfs", "mrmr", "ga", "boruta"
 
 
 @click.command()
 @inputs_argument
-@click.option(
-    "--methods",
-    default="sfs-rii,sfs,mrmr,ga,boruta",
-    show_default=True,
-    metavar="A,B",
-    help=f"Any of {', '.join(METHODS)}.",
-)
+@names_option("--methods", METHODS, "method", f"Any of {', '.join(METHODS)}.", usual=PAPER_METHODS)
 @click.option("--channels", "max_channels", type=click.IntRange(1), metavar="N", help="Choose at most N sensors.")
 @channel_options
 @click.option("--min-votes", type=click.IntRange(1), help="Folds that must agree on a sensor.  [default: all]")
@@ -26,13 +23,14 @@ from controld.cli import inputs_argument, json_option, listed_names, print_json,
 @click.option("--ga-crossover", type=click.Choice(["and", "uniform"]), default="and", show_default=True)
 @click.option("--mrmr-offset", type=click.FloatRange(0, 1), default=0.01, show_default=True, help="In bits.")
 @click.option("--boruta-published", is_flag=True, help="Boruta with the paper's forest. This takes hours.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="For the methods that use chance.")
-@click.option("--jobs", type=click.IntRange(1), help="Processes to use.  [default: one for each core]")
+@click.option("--all-rows", is_flag=True, help="Choose on every row of a large input. Slower.")
+@seed_option
+@jobs_option
 @report_option
 @json_option
 def command(
     inputs: tuple[Path, ...],
-    methods: str,
+    methods: tuple[str, ...],
     max_channels: int | None,
     keep: tuple[str, ...],
     exclude: tuple[str, ...],
@@ -44,21 +42,20 @@ def command(
     ga_crossover: str,
     mrmr_offset: float,
     boruta_published: bool,
+    all_rows: bool,
     seed: int,
     jobs: int | None,
     report: Path | None,
     as_json: bool,
 ) -> None:
     """Find the few force sensors that matter in a dense socket."""
-    names = listed_names(methods, METHODS, "method")
-
     from calibration.report.terminal import print_sections
     from calibration.selection.boruta import PUBLISHED
-    from calibration.studies.channels.analysis import run_study
-    from calibration.studies.channels.choices import Plan
-    from calibration.studies.channels.report import write_study_report
+    from calibration.selection.dealing import ENOUGH_ROWS
+    from calibration.studies.channels.plan import Plan
     from calibration.studies.channels.samples import prepare
-    from calibration.studies.channels.summary import accuracy_section, detail_sections, verdict
+    from calibration.studies.channels.study import run_study
+    from calibration.studies.channels.summary import sections, verdict
     from controld.layout import plain_layout, read_layout
     from controld.outputs import check_outputs
     from controld.recordings.inputs import load_source
@@ -70,7 +67,7 @@ def command(
         samples.channels, layout, max_channels=max_channels, keep=keep, exclude=exclude, together=together
     )
     plan = Plan(
-        names,
+        methods,
         limits,
         settings={
             "ga": {"crossover": ga_crossover},
@@ -81,11 +78,14 @@ def command(
         min_votes=min_votes,
         nest_intersection=nest_intersection,
         seed=seed,
+        enough_rows=None if all_rows else ENOUGH_ROWS,
     )
     study = run_study(samples, plan, jobs)
     if as_json:
         print_json(study)
     else:
-        print_sections(verdict(study), [accuracy_section(study), *detail_sections(study)])
+        print_sections(verdict(study), sections(study))
     if report:
+        from calibration.studies.channels.report import write_study_report
+
         write_study_report(report, study, layout)

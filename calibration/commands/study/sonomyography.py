@@ -4,19 +4,16 @@ from pathlib import Path
 
 import click
 
-from controld.cli import inputs_argument, json_option, listed_names, print_json, report_option
+from calibration.studies.options import names_option, seed_option
+from controld.cli import inputs_argument, json_option, print_json, report_option
 
 METHODS = ("correlation", "lda")
 
 
 @click.command()
 @inputs_argument
-@click.option(
-    "--methods",
-    default=",".join(METHODS),
-    show_default=True,
-    metavar="A,B",
-    help="The paper's classifier and controld's own. The statistics use the first.",
+@names_option(
+    "--methods", METHODS, "method", "The paper's classifier and controld's own. The statistics use the first."
 )
 @click.option("--rest", is_flag=True, help="Count rest as a class.")
 @click.option(
@@ -24,7 +21,7 @@ METHODS = ("correlation", "lda")
 )
 @click.option("--sums", is_flag=True, help="Give WD and IDAN as sums, not means.")
 @click.option("--permutations", type=click.IntRange(99, 100_000), default=1000, show_default=True)
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="For the permutations.")
+@seed_option
 @click.option(
     "--crop", type=click.IntRange(0), nargs=4, metavar="LEFT TOP WIDTH HEIGHT", help="Where the picture is in videos."
 )
@@ -32,7 +29,7 @@ METHODS = ("correlation", "lda")
 @json_option
 def command(
     inputs: tuple[Path, ...],
-    methods: str,
+    methods: tuple[str, ...],
     rest: bool,
     trim_s: float,
     sums: bool,
@@ -43,17 +40,18 @@ def command(
     as_json: bool,
 ) -> None:
     """Measure how well motions can be told apart by ultrasound, and whether practice helps."""
-    names = listed_names(methods, METHODS, "method")
-
-    from calibration.studies.sonomyography.report import show, write
-    from calibration.studies.sonomyography.study import Options, run_study
+    from calibration.report.terminal import print_sections
+    from calibration.studies.sonomyography.study import Plan, run_study
+    from calibration.studies.sonomyography.summary import json_fields, sections, verdict
     from controld.outputs import check_outputs
 
     check_outputs([report], inputs)
-    study = run_study(inputs, Options(names, rest, trim_s, sums, permutations, seed, crop or ()))
+    study = run_study(inputs, Plan(methods, rest, trim_s, sums, permutations, seed, crop or ()))
     if as_json:
-        print_json(study.summary())
+        print_json(json_fields(study))
     else:
-        show(study)
+        print_sections(verdict(study), sections(study))
     if report:
-        write(report, study)
+        from calibration.studies.sonomyography.report import write_study_report
+
+        write_study_report(report, study)

@@ -2,35 +2,19 @@
 
 import itertools
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from calibration.progress import run_jobs
 from calibration.selection import make_selector
 from calibration.selection.forward import Ranking
-from calibration.selection.options import Limits
+from calibration.studies.channels.plan import Plan
 from calibration.studies.channels.samples import Samples
 
 STABILITY_STEPS = 3
-
-
-@dataclass(frozen=True)
-class Plan:
-    methods: list[str]
-    limits: Limits
-    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Methods' own parameters, by method."""
-    ga_runs: int = 10
-    min_votes: int | None = None
-    """How many folds must choose a channel for it to be in the intersection. By default, all."""
-    nest_intersection: bool = False
-    seed: int = 0
-
-    def runs(self, method: str) -> int:
-        return self.ga_runs if method == "ga" else 1
 
 
 class Job(NamedTuple):
@@ -71,7 +55,8 @@ def _choose(values: np.ndarray, codes: np.ndarray, groups: np.ndarray, plan: Pla
     # With one seed for every fold, their shared random start would pass for agreement.
     own_seed = np.random.SeedSequence(plan.seed, spawn_key=(job.run, *job.left_out)).generate_state(1)[0]
     seed = int(own_seed) if job.left_out else plan.seed
-    selector = make_selector(job.method, **plan.limits, seed=seed, **plan.settings.get(job.method, {}))
+    settings = plan.settings.get(job.method, {})
+    selector = make_selector(job.method, **plan.limits, seed=seed, enough_rows=plan.enough_rows, **settings)
     rows = ~np.isin(groups, job.left_out)
     start = time.process_time()
     selector.fit(values[rows], codes[rows], groups=groups[rows])

@@ -6,25 +6,23 @@ from pathlib import Path
 from calibration.report import plots
 from calibration.report.page import Section, Table, write_report
 from calibration.studies.channels.results import Method, Study
-from calibration.studies.channels.summary import accuracy_section, detail_sections, verdict
+from calibration.studies.channels.summary import sections, verdict
 from controld.layout import Layout
 
 
 def write_study_report(path: Path, study: Study, layout: Layout) -> None:
     name = study.recommended
     confusion = (study.methods[name].nested if name else study.baseline).confusion
-    sections = [
-        accuracy_section(study),
-        Section(f"What {name or 'the whole socket'} confuses", [plots.confusion_matrix(confusion, study.labels)]),
-    ]
+    drawn = [Section(f"What {name or 'the whole socket'} confuses", [plots.confusion_matrix(confusion, study.labels)])]
     if name:
         method = study.methods[name]
-        sections.append(Section("Where the sensors are", [plots.sensor_map(layout, method.channels), _votes(method)]))
+        drawn.append(Section("Where the sensors are", [plots.sensor_map(layout, method.channels), _votes(method)]))
     if series := {name: (it.curve.sensors, it.curve.accuracy) for name, it in study.methods.items() if it.curve}:
         marks = {f"{name} keeps": len(study.methods[name].channels)} if name else None
         curves = plots.curves(series, "Sensors", "Nested accuracy", percent=True, marks=marks)
-        sections.append(Section("Accuracy against the number of sensors", [curves]))
-    write_report(path, "Channel study", verdict(study), sections + detail_sections(study))
+        drawn.append(Section("Accuracy against the number of sensors", [curves]))
+    accuracy, *details = sections(study)
+    write_report(path, "Channel study", verdict(study), [accuracy, *drawn, *details])
 
 
 def _votes(method: Method) -> Table:

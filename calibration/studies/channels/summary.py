@@ -1,8 +1,8 @@
 """The study in words and tables, for the terminal and the report alike."""
 
 from calibration.report.page import Section, Table
-from calibration.studies.channels.analysis import AS_GOOD
 from calibration.studies.channels.results import Method, Score, Study
+from calibration.studies.channels.study import AS_GOOD
 from calibration.studies.significance import PairedTest
 
 CURVE_POINTS = (1, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96)
@@ -42,7 +42,13 @@ def verdict(study: Study) -> list[str]:
     return lines + study.notes
 
 
-def accuracy_section(study: Study) -> Section:
+def sections(study: Study) -> list[Section]:
+    details = _by_sensors(study), _as_published(study), _steadiness(study), _genetic_runs(study)
+    chosen = Table(["Method", "Sensors"], [[name, ", ".join(it.channels)] for name, it in study.methods.items()])
+    return [_accuracy(study), *filter(None, details), Section("Chosen on all repetitions", [chosen])]
+
+
+def _accuracy(study: Study) -> Section:
     total, baseline = len(study.channels), study.baseline
     rows = [["all", total, "0 %", _spread(baseline), "", "", _worst(baseline), ""]]
     rows += [
@@ -64,12 +70,6 @@ def accuracy_section(study: Study) -> Section:
         "plain LDA. Nested: each repetition is scored with sensors chosen without it (mean and SD over repetitions)."
     )
     return Section("Accuracy", [about, Table(header, rows)])
-
-
-def detail_sections(study: Study) -> list[Section]:
-    sections = [_by_sensors(study), _as_published(study), _steadiness(study), _genetic_runs(study)]
-    chosen = Table(["Method", "Sensors"], [[name, ", ".join(it.channels)] for name, it in study.methods.items()])
-    return [*filter(None, sections), Section("Chosen on all repetitions", [chosen])]
 
 
 def _by_sensors(study: Study) -> Section | None:

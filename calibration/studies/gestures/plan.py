@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from calibration.selection.dealing import deal, sample
-from calibration.studies.gestures.classifiers import CLASSIFIERS, PAPER_ITERATIONS
+from calibration.studies.gestures import CLASSIFIERS, RANKERS
+from calibration.studies.gestures.classifiers import PAPER_ITERATIONS
 from calibration.studies.gestures.trials import Trials
 from controld.decoding.window_features import FEATURES, TOOLBOX, FeatureSettings
 from controld.errors import InputError
 
-RANKERS = ("mrmr", "sfs", "nca", "nca-tuned", "relieff", "tree")
 FOLDS = 5
 MIN_TRIALS = 10
 

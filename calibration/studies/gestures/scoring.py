@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from calibration.measures import confusion_counts
 from calibration.studies.gestures.trials import Trials
 from controld.decoding.trial_windows import FRAMES, WINDOW_FRAMES, WINDOW_STARTS, vote
 
@@ -49,5 +50,4 @@ class Answers:
         return float(np.mean((blocks == 1) & right & (overlap >= MIN_OVERLAP)))
 
     def confusion(self, trials: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        cells = self.code[trials] * self.classes + self.vote(predicted)
-        return np.bincount(cells, minlength=self.classes**2).reshape(self.classes, self.classes)
+        return confusion_counts(self.code[trials], self.vote(predicted), self.classes)

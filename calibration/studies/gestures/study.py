@@ -2,15 +2,15 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import joblib
 import numpy as np
 
 from calibration.progress import run_jobs
-from calibration.studies.gestures.fold import Contest, Outcome, rank
+from calibration.studies.gestures.contest import Contest, Outcome, rank
 from calibration.studies.gestures.plan import Plan, make_splits
+from calibration.studies.gestures.results import Comparison, Ranked, Result, Spread, Study
 from calibration.studies.gestures.scoring import Answers
 from calibration.studies.gestures.trials import Trials, ranking_matrix, trial_features
 from calibration.studies.significance import ALPHA, PairedTest, paired_test
@@ -20,76 +20,9 @@ from controld.decoding.window_features import FEATURES
 _TRIALS_IN_ALL_WORKERS = 16_000
 
 
-@dataclass(frozen=True)
-class Spread:
-    """Over the folds of every repeat."""
-
-    mean: float
-    sd: float
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Voted accuracy less that of the best pair."""
-
-    difference: float
-    low: float
-    high: float
-    p: float
-    p_adjusted: float
-    """By Holm's method, for the number of pairs compared."""
-    significant: bool
-
-
-@dataclass(frozen=True)
-class Result:
-    ranker: str
-    classifier: str
-    sizes: list[int]
-    """How many functions each fold chose."""
-    training: Spread
-    window: Spread
-    voted: Spread
-    recognition: Spread | None
-    label_ms: float
-    fold_voted: list[float]
-    curve: list[float]
-    """Mean held-out voted accuracy at each of the plan's sizes."""
-    against_best: Comparison | None
-
-
-@dataclass(frozen=True)
-class Ranked:
-    order: list[str]
-    """By mean place over the folds."""
-    folds: list[list[str]]
-
-
-@dataclass(frozen=True)
-class Study:
-    plan: Plan
-    trials: int
-    left_out: int
-    people: int
-    labels: list[str]
-    folds: int
-    """In each repeat."""
-    training_trials: int
-    fitted_trials: int
-    search_trials: int
-    """In the largest fold: all its training trials, those that classifiers were fitted to, and those for sizing."""
-    commonest_share: float
-    """What always answering with the commonest label would score."""
-    rankings: dict[str, Ranked]
-    results: list[Result]
-    """The best voted accuracy first."""
-    confusion: np.ndarray
-    """Of the best pair: voted labels, true by predicted."""
-
-
-def run_study(trials: Trials, plan: Plan) -> Study:
+def run_study(trials: Trials, plan: Plan, workers: int | None = None) -> Study:
     splits = make_splits(trials, plan)
-    workers = min(joblib.cpu_count(), max(2, _TRIALS_IN_ALL_WORKERS // len(trials.code)))
+    workers = workers or min(joblib.cpu_count(), max(2, _TRIALS_IN_ALL_WORKERS // len(trials.code)))
     matrix = ranking_matrix(trials.frames, plan.features)
     jobs = [partial(rank, name, matrix, trials.code, split) for split in splits for name in plan.rankers]
     orders = iter(run_jobs("Ranking", jobs, workers))

@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from controld.actions import label_key
+from calibration.progress import showing
 from controld.decoding.pictures import MIN_ECHO, coarsen, echo
 from controld.errors import InputError
 from controld.messages import Snapshot
 from controld.recordings.inputs import read_tracks
 from controld.recordings.segments import is_recording, read_recording
-from controld.recordings.track import Track, join
-from drivers.ultrasound.picture import COLUMNS, ROWS
+from controld.recordings.shelf import Shelf
+from controld.recordings.track import Track
 
 MAX_FRAMES = 20_000
 """In one dataset. The paper's have 750."""
@@ -32,73 +32,67 @@ class Key(NamedTuple):
         return ", ".join(f"{name} {value}" for name, value in self._asdict().items() if value) or "the input"
 
 
-@dataclass(frozen=True)
-class Shelf:
-    file: BinaryIO
-    pieces: dict[Key, list[Track]]
-    """Their `values` are places in `file`."""
-
-    def keys_in_order(self) -> list[Key]:
-        """Each person's datasets in the order in which they were made: by their numbers, or else as they came."""
-        keys = list(self.pieces)
-        subjects, sessions = [key[:1] for key in keys], [key[:2] for key in keys]
-
-        def order(key: Key) -> tuple[object, ...]:
-            visits = {other.session for other in keys if other[:1] == key[:1]}
-            names = [other.dataset for other in keys if other[:2] == key[:2]]
-            return (
-                subjects.index(key[:1]),
-                _numbers(key.session) if _numbered(list(visits)) else sessions.index(key[:2]),
-                _numbers(key.dataset) if _numbered(names) else (key.phase.casefold() != "baseline", keys.index(key)),
+class Datasets:
+    def __init__(self, paths: Sequence[Path], crop: tuple[int, ...]) -> None:
+        self._shelf = Shelf()
+        self._pieces: dict[Key, list[Track]] = {}
+        with showing("Reading frames") as show:
+            frames = 0
+            for track, known in _tracks(paths, crop):
+                self._add(self._shelf.put(track.labelled()), known)
+                show(frames := frames + len(track))
+        if not self._pieces:
+            raise InputError(
+                "There are no labelled ultrasound pictures in the input. Give a calibration's recording, or a table "
+                "with the columns file, start, end, label and repetition."
             )
-
-        return sorted(keys, key=order)
+        self.keys = in_order(list(self._pieces))
 
     def take(self, key: Key, rest: bool, trim_s: float) -> tuple[Track, int]:
         """The frames to study, and how many were left out for showing no tissue."""
-        track = join(self.pieces[key])
+        track = self._shelf.join(self._pieces[key])
         runs = track.runs()
         settled = track.time - track.time[np.searchsorted(runs, runs)] >= trim_s - 1e-6
-        resting = np.isin(track.label, [label for label in track.labels() if label_key(label) == "rest"])
-        track = track.take(settled & (rest | ~resting))
+        track = track.take(settled & (rest | (track.codes(["rest"]) < 0)))
         if len(track) > MAX_FRAMES:
             raise InputError(
                 f"There are {len(track):,} frames in {key}, and a dataset may have {MAX_FRAMES:,}. "
                 "Split it with a dataset column."
             )
-        pictures = np.empty((len(track), ROWS, COLUMNS), np.uint8)
-        for picture, place in zip(pictures, track.values.tolist(), strict=True):
-            self.file.seek(place)
-            picture[:] = np.frombuffer(self.file.read(picture.size), np.uint8).reshape(picture.shape)
+        pictures = np.asarray(track.values)
         tissue = echo(coarsen(pictures)) >= MIN_ECHO
         return replace(track, values=pictures).take(tissue), int(np.count_nonzero(~tissue))
 
-
-def shelve(paths: Sequence[Path], crop: tuple[int, ...], file: BinaryIO) -> Shelf:
-    pieces: dict[Key, list[Track]] = {}
-    for track, known in _labelled(paths, crop):
-        places = file.tell() + ROWS * COLUMNS * np.arange(len(track))
-        file.write(track.values.tobytes())
-        track = replace(track, values=places)
+    def _add(self, track: Track, known: Key) -> None:
         names = np.transpose([track.columns.get(name, np.full(len(track), it)) for name, it in known._asdict().items()])
         for name in dict.fromkeys(map(tuple, names.tolist())):
-            pieces.setdefault(Key(*name), []).append(track.take((names == name).all(axis=1)))
-    if not pieces:
-        raise InputError(
-            "There are no labelled ultrasound pictures in the input. Give a calibration's recording, or a table "
-            "with the columns file, start, end, label and repetition."
+            self._pieces.setdefault(Key(*name), []).append(track.take((names == name).all(axis=1)))
+
+
+def in_order(keys: list[Key]) -> list[Key]:
+    """Each person's datasets in the order in which they were made: by their numbers, or else as they came."""
+    subjects, sessions = [key[:1] for key in keys], [key[:2] for key in keys]
+
+    def order(key: Key) -> tuple[object, ...]:
+        visits = {other.session for other in keys if other[:1] == key[:1]}
+        names = [other.dataset for other in keys if other[:2] == key[:2]]
+        return (
+            subjects.index(key[:1]),
+            _numbers(key.session) if _numbered(list(visits)) else sessions.index(key[:2]),
+            _numbers(key.dataset) if _numbered(names) else (key.phase.casefold() != "baseline", keys.index(key)),
         )
-    return Shelf(file, pieces)
+
+    return sorted(keys, key=order)
 
 
-def _labelled(paths: Sequence[Path], crop: tuple[int, ...]) -> Iterator[tuple[Track, Key]]:
+def _tracks(paths: Sequence[Path], crop: tuple[int, ...]) -> Iterator[tuple[Track, Key]]:
     """With the key to use where there are no columns. A recording is one dataset, of its wearer on its day."""
     # One path at a time, since each may come from another scanner.
     for number, path in enumerate(paths, 1):
         known = Key("", "", "", "")
         if is_recording(path) and isinstance(first := next(read_recording(path), None), Snapshot):
             known = Key(first.wearer, date.fromtimestamp(first.wall_time).isoformat(), "", str(number))
-        yield from ((it.labelled(), known) for it in read_tracks([path], crop) if it.source == "ultrasound")
+        yield from ((it, known) for it in read_tracks([path], crop) if it.source == "ultrasound")
 
 
 def _numbers(name: str) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""The study's tables, for the terminal and the report, and the report's plots."""
+"""The study as a printable page."""
 
 import itertools
 from pathlib import Path
@@ -9,104 +9,25 @@ from matplotlib.ticker import PercentFormatter
 
 from calibration.report.page import Part, Section, Table, write_report
 from calibration.report.plots import BLUE, confusion_matrix, curves, new_axes, plain_labels
-from calibration.report.terminal import print_sections
 from calibration.studies.sonomyography.metrics import BETTER
 from calibration.studies.sonomyography.scoring import Dataset
-from calibration.studies.sonomyography.study import UNCHECKED, Study
-
-MEANINGS = {
-    "WD": "Within-class distance: how far apart a motion's repetitions lie",
-    "IDNN": "Inter-class distance to the nearest other motion",
-    "IDAN": "Inter-class distance to all other motions",
-    "MSD": "The distance to the nearest motion along the one component that parts them best",
-    "MSA": "Mean semi-principal axis: the size of a motion's cluster, in grey levels",
-}
+from calibration.studies.sonomyography.study import Study
+from calibration.studies.sonomyography.summary import CORRELATIONS, DATASETS, motion_table, sections, verdict
 
 
-def _dataset_table(study: Study) -> Table:
-    rows = [
-        [
-            _name(dataset),
-            *(f"{score.accuracy:.1%}" for score in dataset.scores.values()),
-            f"{dataset.as_published:.1%}",
-            *map(_number, dataset.metrics.values()),
-        ]
-        for dataset in study.datasets
-    ]
-    return Table(["Dataset", *study.options.methods, "As published", *BETTER], rows)
-
-
-def _motion_table(datasets: list[Dataset], method: str) -> Table:
-    """Averaged over the datasets that have the motion."""
-    values: dict[str, list[list[float]]] = {}
-    for dataset in datasets:
-        for motion, metrics in dataset.metrics_by_motion.items():
-            values.setdefault(motion, []).append([dataset.scores[method].by_motion[motion], *metrics.values()])
-    means = {motion: np.mean(rows, axis=0) for motion, rows in values.items()}
-    rows = [[motion, f"{mean[0]:.1%}", *map(_number, mean[1:])] for motion, mean in means.items()]
-    return Table(["Motion", f"Accuracy by {method}", *BETTER], rows)
-
-
-def _correlation_table(study: Study) -> Table:
-    rows = [[it.metric, f"{it.count} {it.across}", f"{it.r:.2f}", f"{it.p:.3f}"] for it in study.correlations]
-    return Table(["Metric", "Across", "r with accuracy", "p"], rows)
-
-
-def _model_table(study: Study) -> Table:
-    rows = []
-    for model in study.models:
-        test = "one-sided" if model.one_sided else "two-sided"
-        first = [model.design, model.outcome, f"{model.variance_explained:.0%}", test]
-        for place, effect in enumerate(model.effects):
-            figures = _number(effect.estimate), _number(effect.standard_error), f"{effect.p:.3f}"
-            rows.append([*([""] * len(first) if place else first), effect.term, *figures])
-    return Table(["Design", "Outcome", "Explained", "Test", "Term", "Estimate", "Error", "p"], rows)
-
-
-def show(study: Study) -> None:
-    print_sections(study.findings(), _overview(study))
-
-
-def write(path: Path, study: Study) -> None:
-    method = study.options.methods[0]
-    details = [Section(f"In detail: {dataset.key}", _detail(dataset, method)) for dataset in study.datasets]
-    write_report(path, "Sonomyography study", study.findings(), [*_overview(study), *details])
-
-
-def _overview(study: Study) -> list[Section]:
-    options, method = study.options, study.options.methods[0]
-    meanings = [[name, MEANINGS[name], "higher" if way > 0 else "lower"] for name, way in BETTER.items()]
-    settings = (
-        f"Rest is {'a class' if options.rest else 'left out'}, {options.trim_s:g} s is trimmed from the start of each "
-        f"hold, and WD and IDAN are {'sums' if options.sums else 'means'}. The metrics are taken on each dataset's "
-        "first five principal components."
-    )
-    sections = [
-        Section("Datasets", [_dataset_table(study), settings, *_course(study)]),
-        Section("Motions", [_motion_table(study.datasets, method)]),
-        Section("Metrics", [Table(["Metric", "Meaning", "Better"], meanings)]),
-    ]
+def write_study_report(path: Path, study: Study) -> None:
+    drawn = {DATASETS: _course(study)}
     if study.correlations:
-        sections.append(Section("Metrics and accuracy", [_correlation_table(study), _against_accuracy(study)]))
-    if study.models:
-        how = (
-            f"Each model has a random intercept for each person, and accuracy runs from 0 to 1 (by {method}). Time is "
-            "a dataset's place in its session, from 0 to 1, and the one-day models use each person's first session. "
-            f"Each p comes from {options.permutations:,} permutations; a one-sided test asks whether the outcome got "
-            "better. Without a control group, feedback cannot be told from practice."
-        )
-        sections.append(Section("Mixed models", [how, _model_table(study)]))
-    if study.notes:
-        sections.append(Section("Notes", study.notes))
-    caution = "The paper's equations were not available, so these figures cannot be compared with its own. In doubt:"
-    sections.append(Section("Formulas not checked against the paper", [caution, *(f"- {it}" for it in UNCHECKED)]))
-    return sections
+        drawn[CORRELATIONS] = [_against_accuracy(study)]
+    overview = [Section(it.heading, [*it.parts, *drawn.get(it.heading, [])]) for it in sections(study)]
+    details = [Section(f"In detail: {it.key}", _detail(it, study.plan.methods[0])) for it in study.datasets]
+    write_report(path, "Sonomyography study", verdict(study), [*overview, *details])
 
 
 def _detail(dataset: Dataset, method: str) -> list[Part]:
     rows = [[name, *(f"{it:.1%}" for it in score.by_repetition.values())] for name, score in dataset.scores.items()]
     return [
-        _motion_table([dataset], method),
+        motion_table([dataset], method),
         Table(["Repetition held out", *map(str, dataset.scores[method].by_repetition)], rows),
         confusion_matrix(dataset.scores[method].confusion, dataset.motions),
         _clusters(dataset),
@@ -145,11 +66,3 @@ def _against_accuracy(study: Study) -> Figure:
         axes.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set_ylabel("Accuracy, by dataset")
     return figure
-
-
-def _name(dataset: Dataset) -> str:
-    return " / ".join(filter(None, dataset.key)) or "all"
-
-
-def _number(value: float) -> str:
-    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"

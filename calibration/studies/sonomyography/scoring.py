@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibration.fitting.components import Rows, fit_components
+from calibration.fitting.ultrasound_components import fit_components, looks_of
+from calibration.measures import confusion_counts, mean_recall, recalls
 from calibration.studies.sonomyography.datasets import Key
 from calibration.studies.sonomyography.metrics import COMPONENTS, measure, project
-from controld.decoding.pictures import coarsen, standardise
+from controld.decoding.pictures import standardise
 from controld.decoding.templates import Templates
 from controld.errors import InputError
 from controld.recordings.track import Track
@@ -52,7 +53,7 @@ def score_dataset(key: Key, track: Track, blank_frames: int, methods: Sequence[s
     _check(key, track, motions)
     points = project(track.values)
     metrics, ridged = measure(points, codes, track.repetition, sums)
-    rows, looks = standardise(track.values), standardise(coarsen(track.values))
+    rows, looks = standardise(track.values), looks_of(track.values)
     scores = {}
     for method in methods:
         predicted = np.empty_like(codes)
@@ -61,8 +62,8 @@ def score_dataset(key: Key, track: Track, blank_frames: int, methods: Sequence[s
                 templates = Templates.of(rows, np.where(held, -1, codes), len(motions))
                 predicted[held] = templates.build(None).scores(rows[held]).argmax(axis=1)
             else:
-                training = Rows(track.values, looks, np.where(held, -1, codes), track.repetition)
-                components, lda, *_ = fit_components(training, len(motions), None)
+                training = track.values, np.where(held, -1, codes), track.repetition
+                components, lda, *_ = fit_components(*training, len(motions), None)
                 predicted[held] = lda.build(None).scores(looks[held] @ components.T).argmax(axis=1)
         scores[method] = _score(predicted, codes, track.repetition, motions)
     return Dataset(
@@ -86,13 +87,12 @@ def leave_one_frame_out(rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 def _score(predicted: np.ndarray, codes: np.ndarray, repetition: np.ndarray, motions: list[str]) -> Score:
-    numbers, folds = np.unique(repetition, return_inverse=True)
-    counts = np.zeros((len(numbers), len(motions), len(motions)), int)
-    np.add.at(counts, (folds, codes, predicted), 1)
-    totals = counts.sum(axis=2)
-    recall = counts.diagonal(axis1=1, axis2=2) / np.where(totals, totals, np.nan)
+    numbers = np.unique(repetition)
+    folds = numbers[:, None] == repetition
+    counts = np.array([confusion_counts(codes[held], predicted[held], len(motions)) for held in folds])
+    recall = recalls(counts)
     return Score(
-        float(np.nanmean(recall, axis=1).mean()),
+        mean_recall(recall),
         dict(zip(numbers.tolist(), np.nanmean(recall, axis=1).tolist(), strict=True)),
         dict(zip(motions, np.nanmean(recall, axis=0).tolist(), strict=True)),
         counts.sum(axis=0),

@@ -8,6 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from calibration.selection import METHODS, make_selector
+from calibration.selection.dealing import thinned
 from controld.errors import InputError
 from tests.calibration.selection.sockets import dense, planted
 
@@ -74,3 +75,12 @@ def test_it_passes_scikit_learns_own_checks(name):
 def test_limits_that_nothing_could_meet_are_refused(limits, complaint):
     with pytest.raises(InputError, match=complaint):
         make_selector("sfs", **limits).fit(*planted())
+
+
+def test_a_long_recording_is_thinned_without_losing_a_short_hold(make):
+    values, labels, groups = planted(columns=(2, 5, 9), rows_per_hold=40)
+    rows = (labels != 3) | (np.arange(len(labels)) % 40 == 1)
+    table = values[rows], labels[rows], groups[rows]
+    few = thinned(*table[1:], 100)
+    assert 100 <= few.sum() < 200 and np.count_nonzero(table[1][few] == 3) == 4
+    assert make(enough_rows=100).fit(*table).ranking_ == make().fit(*(it[few] for it in table)).ranking_

@@ -5,9 +5,9 @@ from sklearn.metrics import balanced_accuracy_score
 
 from calibration.selection import make_selector
 from calibration.selection.options import channel_limits
-from calibration.studies.channels.analysis import run_study, variation_percent
-from calibration.studies.channels.choices import Plan
+from calibration.studies.channels.plan import Plan
 from calibration.studies.channels.samples import prepare
+from calibration.studies.channels.study import run_study, variation_percent
 from calibration.studies.channels.summary import verdict
 from controld.errors import InputError
 from controld.layout import Layout, Place, layout_text
@@ -102,6 +102,12 @@ def test_an_empty_intersection_is_reported_and_fewer_votes_fill_it():
     assert study(table, "sfs-rii").methods["sfs-rii"].as_published is None
     method = study(table, "sfs-rii", min_votes=1).methods["sfs-rii"]
     assert set(method.as_published.channels) == set().union(*method.fold_channels[0])
+
+
+def test_a_study_that_chose_on_fewer_rows_says_so_and_scores_on_all():
+    few, whole = (study(TABLE, "sfs", enough_rows=it) for it in (100, None))
+    assert "chosen on 120 evenly spaced rows of the 300" in verdict(few)[-1] and not whole.notes
+    assert np.sum(few.methods["sfs"].nested.confusion) == 300 and few.baseline == whole.baseline
 
 
 def test_a_subset_that_costs_accuracy_is_advised_against():

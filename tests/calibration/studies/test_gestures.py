@@ -3,10 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.stats import ttest_rel
+from sklearn.svm import SVC
 from statsmodels.stats.multitest import multipletests
 
-from calibration.studies.gestures.classifiers import CLASSIFIERS
-from calibration.studies.gestures.plan import RANKERS, Plan, make_splits
+from calibration.studies.gestures import CLASSIFIERS, RANKERS
+from calibration.studies.gestures.classifiers import QuickSvm
+from calibration.studies.gestures.plan import Plan, make_splits
 from calibration.studies.gestures.study import compare, run_study
 from calibration.studies.gestures.trials import cut_trials
 from controld.decoding.window_features import FEATURES
@@ -27,6 +29,15 @@ def test_every_ranker_meets_every_classifier_and_the_best_learns_new_people():
     assert all(sorted(ranked.order) == sorted(FEATURES) for ranked in study.rankings.values())
     assert study.results[0].voted.mean == max(it.voted.mean for it in study.results) > 0.8
     assert np.trace(study.confusion) / 40 == pytest.approx(study.results[0].voted.mean)
+
+
+@pytest.mark.parametrize("classes", [2, 3, 7])
+def test_the_svm_predicts_as_libsvm_does(classes):
+    random = np.random.default_rng(0)
+    codes = 2 * random.integers(classes, size=1500)
+    rows = 5 * random.normal(size=(len(codes), 4)) + codes[:, None]
+    ours, theirs = (it(gamma=0.01).fit(rows[:200], codes[:200]).predict(rows) for it in (QuickSvm, SVC))
+    assert ours.tolist() == theirs.tolist() and len(set(ours)) > 1
 
 
 def test_no_person_is_on_both_sides_of_any_fold(trials):

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from calibration.studies.sonomyography.datasets import Key, Shelf
+from calibration.studies.sonomyography.datasets import Key, in_order
 from calibration.studies.sonomyography.scoring import leave_one_frame_out
 from controld.decoding.pictures import standardise
 from tests.support import controld, controld_json
@@ -33,7 +33,7 @@ def test_datasets_are_ordered_by_their_numbers_and_baseline_comes_first():
         Key("b", "day 10", "", "9"),
         Key("b", "day 10", "", "10"),
     ]
-    assert Shelf(None, dict.fromkeys(ordered[::-1])).keys_in_order() == ordered
+    assert in_order(ordered[::-1]) == ordered
 
 
 def test_a_study_of_people_and_phases_gives_every_analysis_and_a_report(tmp_path):

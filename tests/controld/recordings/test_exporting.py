@@ -1,4 +1,5 @@
 import csv
+import resource
 
 import numpy as np
 import pytest
@@ -61,6 +62,16 @@ def test_a_file_that_was_not_named_is_replaced_only_with_force(tmp_path):
     assert other.read_text() == "mine"
     controld(*export, "--force")
     assert other.read_text().startswith("time,")
+
+
+def test_a_video_that_the_disk_cuts_short_is_an_error_and_leaves_no_file(tmp_path):
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+    recording = record(tmp_path / "1.mcap", ("ultrasound",))
+    said = controld("export", recording, "--output", tmp_path / "out.csv", status=1, preexec_fn=little_room).stderr
+    assert "could not be written whole" in said and len(said.splitlines()) == 1
+    assert list(tmp_path.iterdir()) == [recording]
 
 
 def test_a_sample_that_is_not_a_number_is_left_out_and_counted(tmp_path):

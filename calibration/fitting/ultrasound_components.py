@@ -5,32 +5,20 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from msgspec import structs
-from sklearn.utils.extmath import randomized_svd
 
+from calibration.measures import accuracy
+from calibration.selection.dealing import inner_folds
 from controld.decoding.decoder import Judgement
 from controld.decoding.lda import Lda
 from controld.decoding.pictures import coarsen, standardise
 from controld.decoding.statistics import Statistics
 
-COMPONENTS = 60
+COMPONENTS, SPARE_COMPONENTS = 60, 10
 RIDGES = 10.0, 1.0, 0.05  # times the mean variance within classes: from nearly the paper's templates to a full LDA
 CLEAR_GAIN = 0.02  # in held-out accuracy, for a smaller ridge to be taken
 SLIPS_PX = (2, 0), (-2, 0), (4, 0), (-4, 0), (0, 1), (0, -1), (0, 2), (0, -2)
 SLIP_WEIGHT = 0.3
 MAX_CLASS_ROWS = 400  # neighbouring frames tell it nothing new
-MAX_INNER_FOLDS = 5
-
-
-class Rows(NamedTuple):
-    pictures: np.ndarray
-    looks: np.ndarray
-    """The pictures, coarsened and standardised."""
-    codes: np.ndarray
-    """-1 leaves a row out."""
-    repetitions: np.ndarray
-
-    def take(self, rows: np.ndarray) -> "Rows":
-        return Rows(*(column[rows] for column in self))
 
 
 class Fitted(NamedTuple):
@@ -45,13 +33,15 @@ class Fitted(NamedTuple):
     """1 - r between a usual class and itself after the worst of the slips."""
 
 
-def fit_components(rows: Rows, classes: int, rest: int | None) -> Fitted:
-    """The ridge is chosen by leaving out each repetition of `rows` in turn."""
-    members = [np.flatnonzero(rows.codes == code) for code in np.unique(rows.codes[rows.codes >= 0])]
-    rows = rows.take(np.concatenate([own[:: -(-len(own) // MAX_CLASS_ROWS)] for own in members]))
-    folds = np.unique(rows.repetitions, return_inverse=True)[1] % MAX_INNER_FOLDS
-    if not folds.any():
-        folds = np.arange(len(folds)) % 2
+def fit_components(
+    pictures: np.ndarray, codes: np.ndarray, repetitions: np.ndarray, classes: int, rest: int | None
+) -> Fitted:
+    """A code of -1 leaves a picture out. The ridge is chosen by leaving out each repetition in turn."""
+    members = [np.flatnonzero(codes == code) for code in np.unique(codes[codes >= 0])]
+    taken = np.concatenate([own[:: -(-len(own) // MAX_CLASS_ROWS)] for own in members])
+    pictures = np.asarray(pictures[taken])
+    rows = _Rows(pictures, looks_of(pictures), codes[taken], repetitions[taken])
+    folds = inner_folds(rows.repetitions)
     judged: dict[float, list[Judgement]] = {ridge: [] for ridge in RIDGES}
     truth, unlikeness = [], []
     for held in np.unique(folds)[:, None] == folds:
@@ -62,28 +52,41 @@ def fit_components(rows: Rows, classes: int, rest: int | None) -> Fitted:
         unlikeness.append(1 - (rows.looks[held] @ space.looks.T).max(axis=1))
 
     codes, chosen = np.concatenate(truth), RIDGES[0]
+    accuracies = {ridge: accuracy(codes, np.array([it.best for it in judged[ridge]]), classes) for ridge in RIDGES}
     for ridge in RIDGES[1:]:
-        if _accuracy(judged[ridge], codes) > _accuracy(judged[chosen], codes) + CLEAR_GAIN:
+        if accuracies[ridge] > accuracies[chosen] + CLEAR_GAIN:
             chosen = ridge
     space, usual = _Space(rows, classes), float(np.quantile(np.concatenate(unlikeness), 0.99))
     slipped = float(np.median(np.square(space.slips).sum(axis=2).max(axis=0)) / 2)
     return Fitted(space.components, space.lda(chosen), judged[chosen], codes, usual, slipped)
 
 
+def looks_of(pictures: np.ndarray) -> np.ndarray:
+    return standardise(coarsen(pictures))
+
+
+class _Rows(NamedTuple):
+    pictures: np.ndarray
+    looks: np.ndarray
+    codes: np.ndarray
+    repetitions: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "_Rows":
+        return _Rows(*(column[rows] for column in self))
+
+
 class _Space:
     """The components that hold most of the rows' variation, and of what the slips would add."""
 
-    def __init__(self, rows: Rows, classes: int) -> None:
+    def __init__(self, rows: _Rows, classes: int) -> None:
         codes = rows.codes
         means = np.array([rows.pictures[codes == code].mean(axis=0, dtype=np.float32) for code in np.unique(codes)])
         slipped = np.array([[_slip(mean, *slip) for mean in means] for slip in SLIPS_PX])
-        self.looks = standardise(coarsen(means))
-        self.slips = standardise(coarsen(slipped)) - self.looks
+        self.looks = looks_of(means)
+        self.slips = looks_of(slipped) - self.looks
         slips = np.concatenate(self.slips) * np.float32(np.sqrt(SLIP_WEIGHT / (len(SLIPS_PX) * len(means))))
         centred = (rows.looks - rows.looks.mean(axis=0)) / np.float32(np.sqrt(len(codes)))
-        self.components: np.ndarray = randomized_svd(np.vstack([centred, slips]), COMPONENTS, n_iter=2, random_state=0)[
-            2
-        ]
+        self.components = _principal_axes(np.vstack([centred, slips]))
         self._statistics = _balanced(rows.looks @ self.components.T, codes, rows.repetitions, classes)
         self._slips = (slips @ self.components.T).astype(float)
 
@@ -94,6 +97,15 @@ class _Space:
         doubt = self._slips.T @ self._slips + ridge * variance * np.eye(len(used))
         scatter = statistics.scatter + statistics.counts.sum(axis=1)[:, None, None] * doubt
         return Lda(statistics=structs.replace(statistics, scatter=scatter), used=used, equal_priors=True)
+
+
+def _principal_axes(rows: np.ndarray) -> np.ndarray:
+    """A randomised SVD. Importing scikit-learn's takes longer than all the SVDs of a calibration."""
+    axes = rows.T @ np.random.RandomState(0).normal(size=(len(rows), COMPONENTS + SPARE_COMPONENTS)).astype(np.float32)
+    for _ in range(2):
+        axes = rows.T @ (rows @ axes)
+    axes = np.linalg.qr(axes).Q
+    return np.linalg.svd(rows @ axes, full_matrices=False).Vh[:COMPONENTS] @ axes.T
 
 
 def _balanced(features: np.ndarray, codes: np.ndarray, repetitions: np.ndarray, classes: int) -> Statistics:
@@ -108,8 +120,3 @@ def _balanced(features: np.ndarray, codes: np.ndarray, repetitions: np.ndarray, 
 def _slip(picture: np.ndarray, right_px: int, down_px: int) -> np.ndarray:
     move = np.array([[1, 0, right_px], [0, 1, down_px]], np.float32)
     return cv2.warpAffine(picture, move, picture.shape[::-1], borderMode=cv2.BORDER_REFLECT)
-
-
-def _accuracy(judgements: list[Judgement], codes: np.ndarray) -> float:
-    right = np.array([judgement.best for judgement in judgements]) == codes
-    return float(np.mean([right[codes == code].mean() for code in np.unique(codes)]))

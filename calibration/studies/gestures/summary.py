@@ -1,15 +1,11 @@
-"""The study in words and tables, which the terminal and the report share."""
-
-from pathlib import Path
+"""The study in words and tables, for the terminal and the report alike."""
 
 import numpy as np
 
-from calibration.report.page import Section, Table, write_report
-from calibration.report.plots import confusion_matrix, curves
-from calibration.report.terminal import print_sections
-from calibration.studies.gestures.study import Result, Spread, Study
+from calibration.report.page import Section, Table
+from calibration.studies.gestures.results import Result, Spread, Study
 
-_CLASSIFIER_NAMES = {"network": "the network", "svm": "the SVM", "knn": "kNN", "tree": "the tree"}
+CLASSIFIER_NAMES = {"network": "the network", "svm": "the SVM", "knn": "kNN", "tree": "the tree"}
 _COLUMNS = (
     "Accuracies are in %, with the SD over folds. Size is the median number of feature functions that the folds "
     "chose, and ms is the time from a trial's last frame to its label."
@@ -20,39 +16,11 @@ _ABOUT_TEST = (
 )
 
 
-def show(study: Study) -> None:
-    print_sections(_verdict(study), _sections(study, []))
-
-
-def report(study: Study, path: Path) -> None:
-    plan, best = study.plan, study.results[0]
-    by_pair = {(it.ranker, it.classifier): it for it in study.results}
-    growth = [
-        curves(
-            {ranker: (plan.sizes, by_pair[ranker, classifier].curve) for ranker in plan.rankers},
-            "Feature functions",
-            f"Voted accuracy of {_CLASSIFIER_NAMES[classifier]}",
-            percent=True,
-        )
-        for classifier in plan.classifiers
-    ]
-    size, peak = max(((np.argmax(it.curve), max(it.curve)) for it in study.results), key=lambda top: top[1])
-    about_growth = (
-        f"Held-out accuracy at each size. The paper reports the peak of such curves, which here is {peak:.1%} at size "
-        f"{plan.sizes[size]}. A peak is chosen by looking at the test trials, so the table above does not use it."
-    )
-    pictures = [
-        Section("Growing feature sets", [about_growth, *growth]),
-        Section(f"Mistakes of {best.ranker} with {best.classifier}", [confusion_matrix(study.confusion, study.labels)]),
-    ]
-    write_report(path, "Gesture study", _verdict(study), _sections(study, pictures))
-
-
-def _verdict(study: Study) -> list[str]:
+def verdict(study: Study) -> list[str]:
     best, *others = study.results
     held_out = "people" if study.plan.split == "person" else "trials"
     lines = [
-        f"Best: {_CLASSIFIER_NAMES[best.classifier]} on features ranked by {best.ranker}, with {best.voted.mean:.1%} "
+        f"Best: {CLASSIFIER_NAMES[best.classifier]} on features ranked by {best.ranker}, with {best.voted.mean:.1%} "
         f"of trials right (held-out {held_out}). Always giving the commonest label would get "
         f"{study.commonest_share:.1%}."
     ]
@@ -94,13 +62,12 @@ def _method(study: Study) -> list[str]:
     return lines
 
 
-def _sections(study: Study, pictures: list[Section]) -> list[Section]:
+def sections(study: Study) -> list[Section]:
     comparisons = _comparisons(study)
     return [
         Section("Accuracy", [_accuracies(study), _COLUMNS]),
         *([Section("Against the best", [comparisons, _ABOUT_TEST])] if comparisons.rows else []),
         Section("Rankings", [_rankings(study)]),
-        *pictures,
         Section("How this was measured", _method(study)),
     ]
 

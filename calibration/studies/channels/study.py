@@ -5,9 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from calibration.measures import recalls
+from calibration.selection.dealing import thinned
 from calibration.selection.folds import make_folds
 from calibration.selection.forward import score_steps
-from calibration.studies.channels.choices import Choice, Job, Plan, choose, shrinking
+from calibration.studies.channels.choices import Choice, Job, choose, shrinking
+from calibration.studies.channels.plan import Plan
 from calibration.studies.channels.results import Curve, Method, Published, Score, Stability, Study
 from calibration.studies.channels.samples import Samples, accuracies
 from calibration.studies.significance import paired_test
@@ -45,13 +48,22 @@ def run_study(samples: Samples, plan: Plan, workers: int | None = None) -> Study
         labels=samples.labels,
         repetitions=samples.repetitions,
         rows=len(samples.values),
-        notes=samples.notes,
+        notes=samples.notes + _thinning_note(samples, plan),
     )
 
 
 def variation_percent(masks: Sequence[np.ndarray]) -> float:
     """How much of each subset is missing from the next, which was chosen on less data."""
     return float(np.mean([100 * (more & ~less).sum() / more.sum() for more, less in itertools.pairwise(masks)]))
+
+
+def _thinning_note(samples: Samples, plan: Plan) -> list[str]:
+    if (rows := thinned(samples.codes, samples.groups, plan.enough_rows)).all():
+        return []
+    return [
+        f"For speed, sensors were chosen on {rows.sum():,} evenly spaced rows of the {len(rows):,}. "
+        "They were scored on all. To choose on all too, give --all-rows."
+    ]
 
 
 def _recommend(methods: dict[str, Method], by_luck: float) -> str | None:
@@ -102,9 +114,7 @@ def _score(samples: Samples, runs: Sequence[np.ndarray]) -> Score:
         ],
         axis=0,
     )
-    counts = np.array([fold.counts for fold in samples.folds])
-    recalls = confusions.diagonal(axis1=1, axis2=2) / np.where(counts > 0, counts, np.nan)
-    by_fold, by_grip = np.nanmean(recalls, axis=1), confusions.sum(axis=0).diagonal() / counts.sum(axis=0)
+    by_fold, by_grip = np.nanmean(recalls(confusions), axis=1), recalls(confusions.sum(axis=0))
     return Score(
         accuracy=float(by_fold.mean()),
         sd=float(by_fold.std(ddof=1)),
