@@ -1,8 +1,13 @@
 """What processes cost, read from the kernel."""
 
 import compileall
+import contextlib
+import json
+import resource
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +48,33 @@ def cost_of(*command, repeats=1):
         assert not result.returncode, f"{command}: {result.stderr}"
         costs.append(Cost(*map(float, result.stdout.split())))
     return sorted(costs)[repeats // 2]
+
+
+def study_cost(*arguments):
+    """A study's cost and its JSON. The memory is that of all its processes, with shared pages counted in each."""
+    before, start, peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter(), 0
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen([CONTROLD, "study", *map(str, arguments), "--json"], stdout=output)
+        while process.poll() is None:
+            # A process may end while it is being read.
+            with contextlib.suppress(OSError):
+                peak_mb = max(peak_mb, sum(map(_resident_mb, family(process.pid))))
+            time.sleep(0.1)
+        assert not process.returncode, arguments
+        wall_s, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+        output.seek(0)
+        return Cost(wall_s, sum(after[:2]) - sum(before[:2]), peak_mb), json.load(output)
+
+
+def _resident_mb(pid):
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
+
+
+def timed(job, *arguments):
+    """This process's CPU time for the job, and its result."""
+    start = time.process_time()
+    result = job(*arguments)
+    return time.process_time() - start, result
 
 
 def command_row(what, *arguments, repeats=1, within_s=None):

@@ -1,29 +1,30 @@
 """The whole channel study through its command, with the default five methods."""
 
-import os
 import tempfile
-import time
 from pathlib import Path
 
+import numpy as np
+
 from calibration.selection import make_selector
-from tests.benchmarks import Row, datasets, seconds
+from calibration.selection.dealing import ENOUGH_ROWS
+from calibration.selection.folds import make_folds
+from calibration.studies.channels.samples import accuracies
+from tests.benchmarks import Row, datasets
+from tests.benchmarks._costs import study_cost, timed
 from tests.calibration.selection.sockets import dense, write_table
-from tests.support import controld_json
 
 LONG = True
+SOCKETS = 5
 
 
 def rows():
-    wall_s = _study_s()
-    yield Row(
-        f"Default channel study, synthetic 6,000 x 63, {os.cpu_count()} cores",
-        f"{wall_s:.0f} s",
-        target="120 s on two cores",
-        met=wall_s <= 120,
-    )
-    yield from largest()
+    cost = _study(dense(), 10)
+    yield Row("Default channel study, synthetic 6,000 x 63", str(cost), "", "120 s on two cores", cost.wall_s <= 120)
+    cost = _study(dense(width=144, rows_per_hold=2000), 100)
+    yield Row("Default channel study, 144 channels at 100 Hz (synthetic 60,000 x 144)", str(cost))
+    yield _thinning("sfs")
     if folder := datasets():
-        study = controld_json("study", "channels", folder / "fmg/grid.csv")
+        study = study_cost("channels", folder / "fmg/grid.csv")[1]
         for name, it in study["methods"].items():
             published = f"{it['as_published']['score']['accuracy']:.1%}" if it["as_published"] else "empty"
             yield Row(
@@ -33,17 +34,20 @@ def rows():
             )
 
 
-def largest():
-    """A whole study chooses some ten times with each method, and a hundred with the GA."""
-    values, labels, groups = dense(width=144, rows_per_hold=2000)
-    for name in ("mrmr", "sfs-rii", "sfs", "boruta", "ga"):
-        start = time.process_time()
-        make_selector(name).fit(values, labels, groups=groups)
-        took = f"{time.process_time() - start:.0f} s of CPU"
-        yield Row(f"One choice by {name}, 144 channels at 100 Hz (synthetic 60,000 x 144)", took)
-
-
-def _study_s():
+def _study(table, rate_hz):
     with tempfile.TemporaryDirectory() as folder:
-        path = write_table(Path(folder, "socket.csv"), *dense(), rate_hz=10)
-        return seconds(lambda: controld_json("study", "channels", path))
+        return study_cost("channels", write_table(Path(folder, "socket.csv"), *table, rate_hz=rate_hz))[0]
+
+
+def _thinning(method):
+    results = {ENOUGH_ROWS: [], None: []}
+    for seed in range(SOCKETS):
+        values, labels, groups = dense(width=144, rows_per_hold=2000, seed=seed)
+        train, last = groups < groups.max(), make_folds(values, labels, groups)[-1:]
+        for enough, found in results.items():
+            selector = make_selector(method, enough_rows=enough)
+            cpu_s, _ = timed(selector.fit, values[train], labels[train], groups[train])
+            found.append((accuracies(last, selector.support_)[0], selector.support_.sum(), cpu_s))
+    ours, whole = ("{:.1%} with {:.0f} channels, {:.1f} s of CPU".format(*np.mean(it, 0)) for it in results.values())
+    what = f"{method} on evenly spaced rows, on a held-out repetition: mean of {SOCKETS} synthetic sockets of that size"
+    return Row(what, ours, f"`--all-rows`: {whole}")

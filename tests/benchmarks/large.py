@@ -1,14 +1,25 @@
 """The commands at ten times the usual size or more, on synthetic input."""
 
+import contextlib
 import itertools
 import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
+from controld import codec
 from controld.config import RecordingSettings
+from controld.control.controller import Controller
+from controld.messages import Decision, Snapshot, Step
 from controld.recordings.keeping import MB, next_segment
-from controld.recordings.segments import segments_of
+from controld.recordings.segments import SegmentWriter, segments_of
+from controld.requests import Cue
+from controld.settings import Settings
 from controld.storage import make_folder
+from drivers.hands.hand import STOP
+from drivers.sensor import Sample
+from drivers.twins.ultrasound_wearer import CARD_HZ
 from tests.benchmarks import Row
 from tests.benchmarks._commands import calibration_rows, easy_profile, replay_rows, touch_up_row
 from tests.benchmarks._costs import command_row, compile_as_installed, paced_row
@@ -25,7 +36,7 @@ DATASETS = 36  # of 100 s each
 
 def rows():
     compile_as_installed()
-    for part in (many_channels, hour_of_ultrasound, week_of_recordings):
+    for part in (many_channels, hour_of_video, hour_of_recorded_pictures, week_of_recordings):
         with tempfile.TemporaryDirectory() as folder:
             yield from part(Path(folder))
 
@@ -36,7 +47,7 @@ def many_channels(folder):
     yield touch_up_row(folder, 144, 100)
 
 
-def hour_of_ultrasound(folder):
+def hour_of_video(folder):
     """One dataset's video under many names, which is no quicker to read than different ones."""
     track, profile = Forearm().dataset(), folder / "profile"
     spans, every = film(folder / "first.avi", track), []
@@ -48,6 +59,28 @@ def hour_of_ultrasound(folder):
     yield command_row(f"`calibrate`, {size}", "calibrate", labels, "--output", profile)
     yield paced_row("`replay` of that video", lasts_s, "replay", labels, "--profile", profile)
     yield command_row("`study sonomyography` of that video", "study", "sonomyography", labels)
+
+
+def hour_of_recorded_pictures(folder):
+    recording, profile = _record_cued(folder / "cued.mcap", Forearm().dataset(), DATASETS), folder / "profile"
+    size = "60 min of recorded ultrasound pictures"
+    yield command_row(f"`calibrate`, {size}", "calibrate", recording, "--output", profile)
+    yield paced_row("`replay` of that recording", HOUR_S, "replay", recording, "--profile", profile)
+    yield paced_row("`export` of that recording", HOUR_S, "export", recording, "--output", folder / "labels.csv")
+
+
+def _record_cued(path, track, times):
+    """The track again and again, as a calibration would record it."""
+    settings, starts = Settings(sources=("ultrasound",)), np.diff(track.runs(), prepend=-1) != 0
+    state, numbers = Controller(settings, None).save(), itertools.count()
+    with contextlib.closing(SegmentWriter(path)) as writer:
+        writer.write(first := Snapshot(1, 0, 0.0, time.time(), "default", settings, None, state), codec.encode(first))
+        for frame in range(times * len(track)):
+            row, now = frame % len(track), frame / CARD_HZ
+            events = [Cue(str(track.label[row]), int(track.repetition[row]), 2)] if starts[row] else []
+            for event in *events, Sample("ultrasound", frame, now, track.values[row], setup=track.setup):
+                writer.write(step := Step(next(numbers), now, event, Decision(STOP, "paused", 0)), codec.encode(step))
+    return path
 
 
 def week_of_recordings(folder):

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ from calibration.selection import make_selector
 from calibration.selection.nca import Neighbourhood
 from calibration.selection.relieff import relieff_weights
 from tests.benchmarks import Row
+from tests.benchmarks._costs import timed
 from tests.benchmarks._peers import peer_python
 
 TELLING = {2, 7, 11, 16}
@@ -35,12 +35,6 @@ def planted(rows, columns=17):
     for label, column in enumerate(TELLING):
         values[:, column] += 3 * (labels == label)
     return (values - values.min(axis=0)) / np.ptp(values, axis=0), labels
-
-
-def timed(job, *arguments):
-    start = time.process_time()
-    result = job(*arguments)
-    return time.process_time() - start, result
 
 
 def peer(name, version, model, weights, values, labels):

@@ -1,9 +1,7 @@
 """Reading, writing and importing long tables of synthetic counts."""
 
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +10,12 @@ import pandas
 from controld.recordings.tables import read_table, write_table
 from controld.recordings.track import Track
 from tests.benchmarks import Row, datasets
+from tests.benchmarks._costs import command_row, cost_of, timed
 from tests.lab_files import documented_import
-from tests.support import CONTROLD, controld_json
+from tests.support import controld_json
 
 HOUR_S = 3600
 READ = "import sys, pathlib, controld.recordings.tables as t; sum(map(len, t.read_table(pathlib.Path(sys.argv[1]))))"
-# A child's peak starts from its parent's size, so a small process stands between.
-PEAK = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
 
 
 def minutes(channels, rate_hz):
@@ -33,20 +27,10 @@ def minutes(channels, rate_hz):
         yield Track("fsr", [f"s{index}" for index in range(channels)], time_s, values, label, repetition)
 
 
-def cpu_s(job):
-    start = time.process_time()
-    job()
-    return time.process_time() - start
-
-
-def peak_mb(*command):
-    return int(subprocess.check_output([sys.executable, "-c", PEAK, *map(str, command)])) / 1024
-
-
 def table_rows(path, channels, rate_hz):
     size = f"an hour of {channels} channels at {rate_hz} Hz"
-    yield Row(f"Write {size} (synthetic), CPU", f"{cpu_s(lambda: write_table(path, minutes(channels, rate_hz))):.2f} s")
-    ours, peer = cpu_s(lambda: sum(map(len, read_table(path)))), cpu_s(lambda: pandas.read_csv(path))
+    yield Row(f"Write {size} (synthetic), CPU", f"{timed(write_table, path, minutes(channels, rate_hz))[0]:.2f} s")
+    ours, peer = timed(sum, map(len, read_table(path)))[0], timed(pandas.read_csv, path)[0]
     yield Row(f"Read {size}, CPU", f"{ours:.2f} s, {HOUR_S / ours:,.0f} x real time", f"pandas {peer:.2f} s")
 
 
@@ -70,11 +54,7 @@ def rows():
         path = Path(folder, "hour.csv")
         yield from table_rows(path, 64, 10)
         yield from table_rows(path, 144, 100)
-        memory = peak_mb(sys.executable, "-c", READ, path)
+        memory = cost_of(sys.executable, "-c", READ, path).peak_mb
         yield Row(f"Peak memory in reading that table of {path.stat().st_size / 2**20:.0f} MB", f"{memory:.0f} MB")
         options = ["--channels", "s*", "--time", "time", "--label", "label", "--output", path.with_name("out.csv")]
-        start = time.perf_counter()
-        memory = peak_mb(CONTROLD, "import", path, *options)
-        yield Row(
-            "`controld import` of that table", f"{time.perf_counter() - start:.1f} s, {memory:.0f} MB at the peak"
-        )
+        yield command_row("`import` of that table", "import", path, *options)

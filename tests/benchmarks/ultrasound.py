@@ -25,6 +25,7 @@ from drivers.twins.ultrasound import draw_screen, synthetic_samples
 from drivers.ultrasound.framer import Framer
 from drivers.ultrasound.video import piped
 from tests.benchmarks import Row, datasets, seconds
+from tests.benchmarks._costs import cpu_s
 from tests.rig import Rig, profile_of
 from tests.ultrasound import MOTIONS, Forearm, held_out_efforts, slipped, torque, write_labels, write_video
 
@@ -75,10 +76,6 @@ def scoring(track):
 
 
 def service(track, run_s=10):
-    def cpu_s(pids):
-        tasks = [task for pid in pids for task in Path(f"/proc/{pid}/task").iterdir()]
-        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
-
     with Rig(profile_of(track), {"ultrasound": synthetic_samples}).running() as rig:
         rig.relax()
         pids = [rig.service.pid, *rig.children()]
