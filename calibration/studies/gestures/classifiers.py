@@ -16,13 +16,15 @@ from sklearn.tree import DecisionTreeClassifier
 from controld.decoding.trial_windows import vote
 
 PAPER_ITERATIONS = 2000
-_BLOCK_ROWS = 1000
+_FEW_ROWS, _BLOCK_ROWS = 100, 1000
 
 
 class QuickSvm(SVC):  # type: ignore[misc]
-    """Predicts as libsvm does, by matrix products. libsvm's row at a time took a third of a large study."""
+    """Gives libsvm's answers, but for many rows at once by matrix products, which is several times quicker."""
 
     def predict(self, X: np.ndarray) -> np.ndarray:
+        if len(X) < _FEW_ROWS:
+            return super().predict(X)
         return np.concatenate([self._vote(X[start : start + _BLOCK_ROWS]) for start in range(0, len(X), _BLOCK_ROWS)])
 
     def _vote(self, rows: np.ndarray) -> np.ndarray:
