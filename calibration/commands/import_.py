@@ -11,6 +11,7 @@ from controld.errors import InputError
 @inputs_argument
 @click.option("--output", type=FILE, help="The table to write. Without it, only show what was understood.")
 @click.option("--channels", multiple=True, metavar="COLUMNS", help="The sensors: a,b,c or first:last or 'fsr*' or 2-5.")
+@click.option("--rename-channel", multiple=True, metavar="OLD=NEW", help="Replace text in their names: pinky=little.")
 @click.option("--time", metavar="COLUMN", help="The time stamps.")
 @click.option("--time-unit", type=click.Choice(["s", "ms", "us", "ns", "clock"]), help="Their unit.  [default: s]")
 @click.option("--rate", "rate_hz", type=float, metavar="HZ", help="The sample rate, in place of --time.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from calibration.importing.recipe import Recipe
+from calibration.importing.recipe import Recipe, pairs
 from controld.errors import InputError
 from controld.recordings.cells import Block, Heading, number, shown
 from controld.recordings.tables import RESERVED
@@ -42,6 +42,7 @@ class Condition:
 @dataclass(frozen=True)
 class Columns:
     channels: list[int]
+    channel_names: list[str]
     time: int | None
     label: int | None
     repetition: int | None
@@ -58,6 +59,7 @@ class Columns:
 
 def find_columns(heading: Heading, recipe: Recipe) -> Columns:
     columns = Columns(
+        [],
         [],
         _one(heading, recipe.time, "--time"),
         _one(heading, recipe.label, "--label"),
@@ -78,19 +80,25 @@ def find_columns(heading: Heading, recipe: Recipe) -> Columns:
             if not (free := [column for column in found if column not in (columns.others() if found[1:] else others)]):
                 raise heading.error(f"{shown(reference)} has another job, such as time or label. Change --channels.")
             columns.channels.extend(column for column in free if column not in columns.channels)
-    _check_channels(heading, columns.channels)
-    return columns
+    return replace(columns, channel_names=_channel_names(heading, columns.channels, recipe))
 
 
-def _check_channels(heading: Heading, channels: list[int]) -> None:
+def _channel_names(heading: Heading, channels: list[int], recipe: Recipe) -> list[str]:
     if not channels:
         raise heading.error(f"--channels names no column. {_listing(heading)}")
-    names = [heading.names[column].casefold() for column in channels]
+    spelt = [heading.names[column] for column in channels]
+    for old, new in pairs(recipe.rename_channel, "--rename-channel", "pinky=little").items():
+        parts = [re.split(re.escape(old), name, flags=re.IGNORECASE) for name in spelt]
+        if not old or max(map(len, parts)) == 1:
+            raise heading.error(f"no channel has {shown(old)} in its name. Correct --rename-channel.")
+        spelt = [new.join(it) for it in parts]
+    names = [name.casefold() for name in spelt]
     for column, name in zip(channels, names, strict=True):
         if not name or names.count(name) > 1:
             raise heading.error(f"column {column + 1} has no name of its own. Name it, or leave it out of --channels.")
         if name in RESERVED:
             raise heading.error(f"the column {name!r} cannot be a channel. Leave it out of --channels, or rename it.")
+    return spelt
 
 
 def _named(heading: Heading, name: str) -> list[int]:

@@ -18,6 +18,7 @@ _ALTERNATIVES = (("time", "rate_hz"), ("label", "label_when"), ("repetition", "r
 
 class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     channels: list[str] = []
+    rename_channel: list[str] = []
     time: str = ""
     time_unit: Literal["s", "ms", "us", "ns", "clock"] = "s"
     rate_hz: float | None = None

@@ -103,8 +103,7 @@ def _piece(block: Block, time: np.ndarray, sheet: Sheet, fields: dict[str, str],
         repetition = repetitions(block, columns.repetition, label)
     carried = {name: np.full(len(block), text) for name, text in fields.items() if name not in ("label", "repetition")}
     carried |= {name: optional_column(block, column, name) for name, column in columns.carried.items()}
-    channels = [sheet.heading.names[column] for column in columns.channels]
-    return Track("fsr", channels, time, np.empty(0), label, repetition, carried)
+    return Track("fsr", columns.channel_names, time, np.empty(0), label, repetition, carried)
 
 
 def _label(text: str) -> str:

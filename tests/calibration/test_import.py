@@ -237,3 +237,15 @@ def test_the_documented_import_of_the_real_grid_has_its_tables_samples_and_label
     assert np.array_equal(ours.values, table.values)
     assert np.array_equal(ours.repetition, table.repetition)
     assert np.array_equal(ours.label[table.label != ""], table.label[table.label != ""])
+
+
+def test_channels_can_take_the_names_that_controld_knows(lab):
+    assert imported(lab, rename_channel=["F=strip"]).channels == ["strip1", "strip2"]
+    for renames, words in (
+        (["pinky=little"], "no channel has 'pinky'"),
+        (["=x"], "no channel has"),
+        (["2=1"], "no name of its own"),
+        (["f1=time"], "cannot be a channel"),
+    ):
+        with pytest.raises(InputError, match=words):
+            imported(lab, rename_channel=renames)
