@@ -52,6 +52,9 @@ def survey(ports: Sequence[str], video: str | None, hand: str | None, strips: in
         plan.tables["leap"] = {"hand": "right"}
         plan.notes.append('The Leap follows a right hand. For a left one, set hand = "left" under [leap].')
     _add_hand(plan, hand)
+    hands_port = plan.tables.get("hand", {}).get("port")
+    unused = [it.port for it in plan.findings if it.what == "silent" and it.port != hands_port]
+    plan.notes += [f"If a Nano is on {port}, flash it as docs/electronics.md says." for port in unused]
     return plan
 
 

@@ -110,7 +110,8 @@ def _take_up(configured: bool) -> None:
     _run("udevadm", "control", "--reload")
     _run("udevadm", "trigger", "--action=change", "--subsystem-match=usb", "--subsystem-match=tty")
     if configured:
-        _run("systemctl", "restart", UNIT.name, advice="It is installed, and keeps trying. See: journalctl -u controld")
+        advice = "It is installed, and keeps trying. See: sudo journalctl -u controld"
+        _run("systemctl", "restart", UNIT.name, advice=advice)
 
 
 def _is_our_link(root: Path) -> bool:

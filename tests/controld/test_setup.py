@@ -108,7 +108,8 @@ def test_a_silent_hand_is_not_guessed_at_but_can_be_named(bench, config, twin):
     unnamed = controld_json("setup", "--config", config, "--dry-run", *ports)
     assert "hand" not in unnamed["tables"] and "We16" in str(unnamed["notes"]) and not config.exists()
     assert unnamed["tables"]["fsr"]["strips"] == 4
-    controld("setup", "--config", config, "--hand", "ability", "--strips", 9, *ports)
+    assert "flash it" in str(unnamed["notes"])
+    assert "flash" not in controld("setup", "--config", config, "--hand", "ability", "--strips", 9, *ports).stderr
     assert (read_config(config).hand.port, read_config(config).fsr.strips) == (str(hand.port.link), 9)
     assert hand.actions == []
 
