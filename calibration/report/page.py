@@ -40,8 +40,8 @@ class Section:
     """A string is a paragraph. A figure's label, if it has one, describes it to screen readers."""
 
 
-def write_report(path: Path, title: str, verdict: str | Sequence[str], sections: Sequence[Section]) -> None:
-    """`verdict` is one paragraph or several, of which the first is the headline."""
+def write_report(path: Path, title: str, verdict: Sequence[str], sections: Sequence[Section]) -> None:
+    """The verdict's first paragraph is the headline."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("calibration.report", ""),
         autoescape=True,
@@ -52,10 +52,7 @@ def write_report(path: Path, title: str, verdict: str | Sequence[str], sections:
     pages.filters["picture"] = _picture
     pages.tests["table"] = lambda part: isinstance(part, Table)
     pages.tests["listing"] = lambda part: isinstance(part, Listing)
-    paragraphs = verdict.splitlines() if isinstance(verdict, str) else verdict
-    html = pages.get_template("page.html").render(
-        title=title, verdict=list(filter(None, paragraphs)), sections=sections
-    )
+    html = pages.get_template("page.html").render(title=title, verdict=verdict, sections=sections)
     write_atomic(path, html.encode(errors="replace"))
 
 

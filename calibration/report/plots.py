@@ -27,8 +27,8 @@ def new_axes(description: str, width_in: float = 7.0, height_in: float = 3.4) ->
 
 
 @plain_labels
-def confusion_matrix(counts: ArrayLike, labels: Sequence[str], columns: Sequence[str] | None = None) -> Figure:
-    """A row for each label that was meant, shown as percentages of that row. `columns` may add "rejected"."""
+def confusion_matrix(counts: ArrayLike, labels: Sequence[str]) -> Figure:
+    """A row for each label that was meant, shown as percentages of that row."""
     matrix = np.asarray(counts, float)
     totals = matrix.sum(axis=1, keepdims=True)
     percent = 100 * matrix / np.where(totals > 0, totals, 1)
@@ -39,9 +39,9 @@ def confusion_matrix(counts: ArrayLike, labels: Sequence[str], columns: Sequence
         if share >= 0.5 and len(labels) <= 30:
             colour = "white" if share > 55 else "black"
             axes.text(column + 0.5, row + 0.5, f"{share:.0f}", ha="center", va="center", color=colour)
-    across = [_short(name, 24) for name in columns or labels]
-    axes.set_xticks(np.arange(len(across)) + 0.5, across, rotation=40, ha="right", rotation_mode="anchor")
-    axes.set_yticks(np.arange(len(labels)) + 0.5, [_short(name, 24) for name in labels])
+    ticks = np.arange(len(labels)) + 0.5, [_short(name, 24) for name in labels]
+    axes.set_xticks(*ticks, rotation=40, ha="right", rotation_mode="anchor")
+    axes.set_yticks(*ticks)
     axes.set(xlabel="Read as (% of the row)", ylabel="Meant")
     _as_grid(axes)
     return figure

@@ -20,7 +20,6 @@ TOP_LINES = 50
 BLOCK_CELLS = 1 << 19
 _DELIMITERS = "\t;,|"
 _SWAP_MARKS = str.maketrans(",.", ".,")
-_SAVE_AS_TEXT = 'Save it as "CSV UTF-8", or convert an XLSX or MAT file with controld import.'
 
 
 class Delimited:
@@ -106,9 +105,16 @@ def open_delimited(path: Path, skip: int = 0) -> Iterator[Delimited]:
         with path.open(encoding="utf-8-sig", newline="") as file:
             yield Delimited(path, _lines(path, file), skip)
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. {_SAVE_AS_TEXT}") from error
+        raise InputError(f"{path} is not UTF-8 text. {_save_as_text(path)}") from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def _save_as_text(path: Path) -> str:
+    importable = path.suffix.lower() in (".xlsx", ".mat")
+    return 'Save it as "CSV UTF-8"' + (
+        ", or if it holds samples, convert it with controld import." if importable else "."
+    )
 
 
 def _parse(lines: list[str], delimiter: str, width: int, numeric: Collection[int]) -> list[np.ndarray] | None:
@@ -132,7 +138,8 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
     for count, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
         if "\0" in line:
             # A power cut leaves these at the end of a log.
-            raise InputError(f"{path}, line {count}: zero bytes are not text. Delete a damaged line. {_SAVE_AS_TEXT}")
+            fix = f"Delete a damaged line. {_save_as_text(path)}"
+            raise InputError(f"{path}, line {count}: zero bytes are not text. {fix}")
         if len(line) == MAX_LINE:
             raise InputError(f"{path}, line {count}: the line is over 128 kB. Save it with a row for each sample.")
         yield line

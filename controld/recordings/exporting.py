@@ -11,8 +11,9 @@ from msgspec import Struct
 from controld.errors import InputError
 from controld.messages import Snapshot
 from controld.outputs import check_outputs
+from controld.progress import Show
 from controld.recordings.cued import recorded_tracks
-from controld.recordings.inputs import no_samples
+from controld.recordings.inputs import counted_samples, no_samples
 from controld.recordings.segments import is_recording, read_segment, segments_of
 from controld.recordings.tables import write_table
 from controld.recordings.track import Track
@@ -27,7 +28,9 @@ class Exported(Struct):
     """Samples that were not numbers."""
 
 
-def export(recordings: Sequence[Path], output: Path, sensor: str | None, force: bool) -> list[Exported]:
+def export(
+    recordings: Sequence[Path], output: Path, sensor: str | None, force: bool, show: Show = lambda done, total: None
+) -> list[Exported]:
     """The first sensor that has samples goes to `output`. Other files are named after it."""
     for path in recordings:
         if not (path.exists() and is_recording(path)):
@@ -44,7 +47,7 @@ def export(recordings: Sequence[Path], output: Path, sensor: str | None, force: 
         if (first := next(tracks, None)) is not None:
             table = output.with_stem(f"{output.stem}-{source}") if jobs else output
             video = table.with_suffix(".avi") if source == "ultrasound" else None
-            jobs.append((Exported(source, table, video), itertools.chain([first], tracks)))
+            jobs.append((Exported(source, table, video), counted_samples(itertools.chain([first], tracks), show)))
     if not jobs:
         raise no_samples(recordings)
     files = [path for it, _ in jobs for path in (it.table, it.video) if path]
@@ -56,9 +59,9 @@ def export(recordings: Sequence[Path], output: Path, sensor: str | None, force: 
         if it.video:
             from controld.recordings.filming import write_film
 
-            write_film(it.table, it.video, _counted(tracks, it))
+            write_film(it.table, it.video, _finite(tracks, it))
         else:
-            write_table(it.table, _counted(tracks, it))
+            write_table(it.table, _finite(tracks, it))
     return [it for it, _ in jobs]
 
 
@@ -72,7 +75,7 @@ def _tracks(recordings: Sequence[Path], source: str) -> Iterator[Track]:
         yield replace(track, channels=first.channels)
 
 
-def _counted(tracks: Iterable[Track], exported: Exported) -> Iterator[Track]:
+def _finite(tracks: Iterable[Track], exported: Exported) -> Iterator[Track]:
     for track in tracks:
         finite = np.isfinite(track.values).reshape(len(track), -1).all(axis=1)
         exported.samples += int(finite.sum())

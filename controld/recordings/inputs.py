@@ -1,9 +1,10 @@
 """Reads whatever the user names as input."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from controld.errors import InputError
+from controld.progress import Show, progress_bar
 from controld.recordings.cued import recorded_tracks
 from controld.recordings.segments import is_recording
 from controld.recordings.shelf import Shelf
@@ -22,22 +23,27 @@ def read_tracks(paths: Sequence[Path], setup: tuple[int, ...] = ()) -> Iterator[
             yield track
 
 
-def load(
-    paths: Sequence[Path], setup: tuple[int, ...] = (), show: Callable[[int], object] = lambda samples: None
-) -> dict[str, Track]:
-    """One whole track for each source. `show` is told how many samples have been read."""
+def counted_samples(tracks: Iterable[Track], show: Show) -> Iterator[Track]:
+    samples = 0
+    for track in tracks:
+        show(samples := samples + len(track), None)
+        yield track
+
+
+def load(paths: Sequence[Path], setup: tuple[int, ...] = (), show: Show = lambda done, total: None) -> dict[str, Track]:
+    """One whole track for each source."""
     pieces: dict[str, list[Track]] = {}
-    shelf, samples = Shelf(), 0
-    for track in read_tracks(paths, setup):
+    shelf = Shelf()
+    for track in counted_samples(read_tracks(paths, setup), show):
         pieces.setdefault(track.source, []).append(shelf.put(track) if track.source == "ultrasound" else track)
-        show(samples := samples + len(track))
     if not pieces:
         raise no_samples(paths)
     return {source: (shelf.join if source == "ultrasound" else join)(_as_labelled(it)) for source, it in pieces.items()}
 
 
 def load_source(paths: Sequence[Path], source: str, setup: tuple[int, ...] = ()) -> Track:
-    tracks = load(paths, setup)
+    with progress_bar("Reading", "samples") as show:
+        tracks = load(paths, setup, show)
     if source not in tracks:
         raise InputError(f"This needs {source} data, and the input has only {', '.join(tracks)}. Give other files.")
     return tracks[source]

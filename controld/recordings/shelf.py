@@ -1,5 +1,6 @@
 """Keeps ultrasound pictures in a temporary file, since an hour of them takes 1.5 GB."""
 
+import contextlib
 import os
 import tempfile
 import weakref
@@ -33,6 +34,9 @@ class Shelf:
             self._file.write(track.values.astype(np.uint8, copy=False).tobytes())
             self._file.flush()
         except OSError as error:
+            # Closing it later would try the write again, and print a traceback.
+            with contextlib.suppress(OSError):
+                self._file.close()
             raise Failure(
                 f"The ultrasound pictures cannot be kept in {self._folder}: {error.strerror}. They take 1.5 GB for "
                 "each hour. Make room there, or set TMPDIR to a folder that has it."

@@ -94,7 +94,8 @@ def _channels(heading: Heading, places: dict[str, int]) -> tuple[str, dict[str, 
     if len(found.keys() & set(LEAP_CHANNELS)) <= len(LEAP_CHANNELS) / 2:
         return "fsr", {heading.names[place]: place for place in found.values()}
     if missing := [name for name in LEAP_CHANNELS if name not in found]:
-        raise heading.error(f"this Leap table lacks {', '.join(missing)}. Export it again with every channel.")
+        fix = "Export it again with every channel, or mend other names with controld import --rename-channel."
+        raise heading.error(f"this Leap table lacks {', '.join(missing)}. {fix}")
     if extra := [name for name in found if name not in LEAP_CHANNELS]:
         raise heading.error(f"a Leap table has no channel {shown(extra[0])}. Delete that column.")
     return "leap", {name: found[name] for name in LEAP_CHANNELS}

@@ -9,12 +9,13 @@ from calibration.selection import make_selector
 from calibration.selection.dealing import ENOUGH_ROWS
 from calibration.selection.folds import make_folds
 from calibration.studies.channels.samples import accuracies
+from calibration.studies.significance import paired_test
 from tests.benchmarks import Row, datasets
 from tests.benchmarks._costs import study_cost, timed
 from tests.calibration.selection.sockets import dense, write_table
 
 LONG = True
-SOCKETS = 5
+SOCKETS, HELD_OUT = 10, 10
 
 
 def rows():
@@ -40,14 +41,20 @@ def _study(table, rate_hz):
 
 
 def _thinning(method):
+    """It chooses on four repetitions, as a fold does."""
     results = {ENOUGH_ROWS: [], None: []}
     for seed in range(SOCKETS):
-        values, labels, groups = dense(width=144, rows_per_hold=2000, seed=seed)
-        train, last = groups < groups.max(), make_folds(values, labels, groups)[-1:]
+        values, labels, groups = dense(width=144, rows_per_hold=2000, repetitions=4 + HELD_OUT, seed=seed)
+        train = groups < 4
+        unseen = make_folds(values, labels, train)[:1]
         for enough, found in results.items():
             selector = make_selector(method, enough_rows=enough)
             cpu_s, _ = timed(selector.fit, values[train], labels[train], groups[train])
-            found.append((accuracies(last, selector.support_)[0], selector.support_.sum(), cpu_s))
+            found.append((accuracies(unseen, selector.support_)[0], selector.support_.sum(), cpu_s))
     ours, whole = ("{:.1%} with {:.0f} channels, {:.1f} s of CPU".format(*np.mean(it, 0)) for it in results.values())
-    what = f"{method} on evenly spaced rows, on a held-out repetition: mean of {SOCKETS} synthetic sockets of that size"
-    return Row(what, ours, f"`--all-rows`: {whole}")
+    test = paired_test(*(100 * np.array(it)[:, 0] for it in results.values()))
+    return Row(
+        f"{method} on evenly spaced rows: {SOCKETS} synthetic sockets of that size, on {HELD_OUT} further repetitions",
+        f"{ours}; {test.difference:+.1f} points (95 % interval {test.low:+.1f} to {test.high:+.1f})",
+        f"`--all-rows`: {whole}",
+    )

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibration.progress import run_jobs
 from calibration.selection import make_selector
 from calibration.selection.forward import Ranking
 from calibration.studies.channels.plan import Plan
 from calibration.studies.channels.samples import Samples
+from calibration.studies.jobs import run_jobs
 
 STABILITY_STEPS = 3
 

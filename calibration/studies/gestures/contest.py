@@ -12,7 +12,7 @@ from calibration.selection import make_selector
 from calibration.studies.gestures.classifiers import fit_classifier
 from calibration.studies.gestures.plan import Plan, Split
 from calibration.studies.gestures.scoring import Answers
-from calibration.studies.gestures.trials import Clip, prepare, trial_features
+from calibration.studies.gestures.trials import Clip, trial_features, trial_frames
 from controld.decoding.window_features import FEATURES
 
 Subset = tuple[int, ...]
@@ -103,7 +103,7 @@ class Contest:
         names, times_s = [FEATURES[place] for place in subset], []
         for clip in self.clips:
             start = time.thread_time()
-            windows = trial_features(prepare(*clip)[None], names, self.plan.features)[0]
+            windows = trial_features(trial_frames(*clip)[None], names, self.plan.features)[0]
             self.answers.vote(model.predict(windows.reshape(len(windows), -1)))
             times_s.append(time.thread_time() - start)
         return 1000 * float(np.median(times_s))

@@ -59,7 +59,7 @@ def paper_columns(track: Track) -> list[int]:
     return [track.channels.index(name) for name in CHANNELS]
 
 
-def prepare(time: np.ndarray, values: np.ndarray) -> np.ndarray:
+def trial_frames(time: np.ndarray, values: np.ndarray) -> np.ndarray:
     """From one trial's CHANNELS, at any rate, to its FRAMES conditioned frames."""
     return condition(resample(time, values), smoothing())
 
@@ -90,7 +90,7 @@ def cut_trials(track: Track) -> Trials:
     frames = np.empty((len(rows), FRAMES, len(CHANNELS)))
     active = np.zeros((len(rows), FRAMES), bool)
     for trial, clip in enumerate(rows):
-        frames[trial] = prepare(*recorded(clip))
+        frames[trial] = trial_frames(*recorded(clip))
         if "active" in track.columns and code[trial] != rest:
             active[trial] = resample(track.time[clip], track.columns["active"][clip, None].astype(float))[:, 0] >= 0.5
     if rest < 0 and active.any():

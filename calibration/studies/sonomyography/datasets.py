@@ -1,7 +1,7 @@
 """Splits the input into datasets. The pictures wait on disk, so a study of any size holds one dataset at a time."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibration.progress import showing
 from controld.decoding.pictures import MIN_ECHO, coarsen, echo
 from controld.errors import InputError
 from controld.messages import Snapshot
-from controld.recordings.inputs import read_tracks
+from controld.progress import progress_bar
+from controld.recordings.inputs import counted_samples, read_tracks
 from controld.recordings.segments import is_recording, read_recording
 from controld.recordings.shelf import Shelf
 from controld.recordings.track import Track
@@ -36,11 +36,13 @@ class Datasets:
     def __init__(self, paths: Sequence[Path], crop: tuple[int, ...]) -> None:
         self._shelf = Shelf()
         self._pieces: dict[Key, list[Track]] = {}
-        with showing("Reading frames") as show:
-            frames = 0
-            for track, known in _tracks(paths, crop):
-                self._add(self._shelf.put(track.labelled()), known)
-                show(frames := frames + len(track))
+        # One path at a time, since each may come from another scanner.
+        for number, path in enumerate(paths, 1):
+            known = _known_key(path, number)
+            with progress_bar(f"Reading input {number} of {len(paths)}", "samples") as show:
+                for track in counted_samples(read_tracks([path], crop), show):
+                    if track.source == "ultrasound":
+                        self._add(self._shelf.put(track.labelled()), known)
         if not self._pieces:
             raise InputError(
                 "There are no labelled ultrasound pictures in the input. Give a calibration's recording, or a table "
@@ -85,14 +87,11 @@ def in_order(keys: list[Key]) -> list[Key]:
     return sorted(keys, key=order)
 
 
-def _tracks(paths: Sequence[Path], crop: tuple[int, ...]) -> Iterator[tuple[Track, Key]]:
-    """With the key to use where there are no columns. A recording is one dataset, of its wearer on its day."""
-    # One path at a time, since each may come from another scanner.
-    for number, path in enumerate(paths, 1):
-        known = Key("", "", "", "")
-        if is_recording(path) and isinstance(first := next(read_recording(path), None), Snapshot):
-            known = Key(first.wearer, date.fromtimestamp(first.wall_time).isoformat(), "", str(number))
-        yield from ((it, known) for it in read_tracks([path], crop) if it.source == "ultrasound")
+def _known_key(path: Path, number: int) -> Key:
+    """What to use where there are no columns. A recording is one dataset, of its wearer on its day."""
+    if is_recording(path) and isinstance(first := next(read_recording(path), None), Snapshot):
+        return Key(first.wearer, date.fromtimestamp(first.wall_time).isoformat(), "", str(number))
+    return Key("", "", "", "")
 
 
 def _numbers(name: str) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.progress import run_jobs
+from calibration.studies.jobs import run_jobs
 from calibration.studies.sonomyography.datasets import Datasets, Key
 from calibration.studies.sonomyography.metrics import BETTER
 from calibration.studies.sonomyography.models import Correlation, Model, correlate, fit_models, tabulate

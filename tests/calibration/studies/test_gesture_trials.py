@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import butter, filtfilt
 
 from calibration.studies.gestures.scoring import Answers
-from calibration.studies.gestures.trials import cut_trials, prepare, trial_features
+from calibration.studies.gestures.trials import cut_trials, trial_features, trial_frames
 from controld.decoding.trial_windows import cut_windows, resample, vote
 from tests.calibration.studies.gesture_trials import synthetic_trials
 
@@ -14,7 +14,7 @@ def test_a_trial_is_resampled_scaled_and_filtered_as_the_paper_says():
     time, values = np.linspace(3, 8, 200), np.random.default_rng(0).normal(size=200)
     frames = np.interp(np.linspace(3, 8, 70), time, values)
     expected = filtfilt(*butter(4, 18 / 35), (frames - frames.min()) / np.ptp(frames))
-    prepared = prepare(time, np.column_stack([values, np.full(200, 7.3)]))
+    prepared = trial_frames(time, np.column_stack([values, np.full(200, 7.3)]))
     assert prepared[:, 0] == pytest.approx(expected)
     assert not prepared[:, 1].any()
 
