@@ -14,6 +14,7 @@ from controld.errors import Failure
 from controld.faults import SENSOR_NAMES
 from controld.feed import Feed
 from controld.messages import Snapshot, Step
+from controld.progress import Show
 from controld.recordings.inputs import load
 from controld.recordings.tape import Tape
 from controld.recordings.track import Track
@@ -155,9 +156,11 @@ def capturing(
                 ask(config.run_dir, Resume(), 1.0)
 
 
-def captured_tracks(paths: Sequence[Path], mirror: bool = True, crop: tuple[int, ...] = ()) -> dict[str, Track]:
+def captured_tracks(
+    paths: Sequence[Path], mirror: bool = True, crop: tuple[int, ...] = (), show: Show = lambda done, total: None
+) -> dict[str, Track]:
     """Where a Leap watched the sound hand beside another sensor, it gives each hold's true start and end."""
-    tracks = load(paths, crop)
+    tracks = load(paths, crop, show)
     if mirror and "leap" in tracks and len(tracks) > 1:
         from calibration.mirror import relabel
 

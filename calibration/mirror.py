@@ -53,8 +53,8 @@ def _relabelled(track: Track, time: np.ndarray, poses: np.ndarray) -> Track:
 
 def _cued_holds(track: Track, time: np.ndarray, poses: np.ndarray) -> list[_Hold]:
     holds = []
-    for rows in np.split(np.arange(len(track)), np.flatnonzero(np.diff(track.runs())) + 1):
-        if len(rows) and track.label[rows[0]]:
+    for rows in track.rows_by_run():
+        if track.label[rows[0]]:
             start_s, end_s = track.time[rows[[0, -1]]]
             # However slow the wearer was to react, the later half of the cue shows the pose.
             later = (time >= (start_s + end_s) / 2) & (time <= end_s)

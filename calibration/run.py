@@ -20,6 +20,7 @@ from controld.launch import service_for
 from controld.layout import read_layout
 from controld.outputs import check_outputs
 from controld.profile import Wearer, write_profile
+from controld.progress import progress_bar
 
 
 @dataclass(frozen=True)
@@ -57,18 +58,20 @@ def run(given: Arguments, config_given: bool) -> None:
     _check_arguments(given, config)
     options, mapping = _options(given, config), _mapping(given.mapping)
     wearer = known_wearer(config, given.wearer, given.side, given.socket)
-    progress, inputs, live = Console(stderr=True), list(given.inputs), None
+    inputs, live = list(given.inputs), None
     with contextlib.ExitStack() as stack:
         if config and not inputs:
             stack.enter_context(service_for(given.config_path))
             live, prompts = _begin(given, config, wearer, mapping)
-            _record(live, prompts, progress, given.trace)
+            _record(live, prompts, Console(stderr=True), given.trace)
             inputs = [live.folder]
-        with terminal.fitting(progress) as show:
-            if live:
+        if live:
+            with terminal.fitting() as show:
                 profile, verdict = live.fit(options, show, given.mirror)
-            else:
-                tracks = captured_tracks(inputs, given.mirror, given.crop or ())
+        else:
+            with progress_bar("Reading", "samples") as show:
+                tracks = captured_tracks(inputs, given.mirror, given.crop or (), show)
+            with terminal.fitting() as show:
                 profile, verdict = fit_tracks(config, tracks, options, mapping, wearer, show)
         if given.output:
             write_profile(given.output, profile)

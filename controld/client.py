@@ -35,7 +35,7 @@ def ask(run_dir: Path, request: Request, timeout_s: float = 5.0) -> Status:
         socket.connect(bus.address(run_dir, bus.REQUESTS))
         socket.send(msgspec.msgpack.encode(Call(request, time.monotonic() + timeout_s)))
         if not socket.poll(round(1000 * timeout_s)):
-            raise Failure("The service does not answer. See why with: journalctl -u controld")
+            raise Failure("The service does not answer. See why with: sudo journalctl -u controld")
         reply = msgspec.msgpack.decode(socket.recv(), type=Reply)
     if reply.refusal:
         raise Failure(reply.refusal)

@@ -52,6 +52,10 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 def read_config(path: Path) -> Config:
     """Relative folders and the layout are taken from the file's own folder."""
+    if not path.exists():
+        raise InputError(
+            f"There is no configuration at {path}. Name yours with --config, or write one with: sudo controld setup"
+        )
     config, folder = read_toml(path, Config, "configuration"), path.absolute().parent
     fsr = config.fsr
     if fsr and fsr.layout:

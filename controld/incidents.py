@@ -30,7 +30,7 @@ def flag(config: Config, note: str) -> Path:
     if trouble := next((it for it in status.notices if it.code == "recorder"), None):
         raise Failure(f"No incident was kept. {trouble.message}")
     if not is_recording_for(config, status.wearer):
-        raise Failure("Nothing is being recorded, so no incident was kept. See why with: journalctl -u controld")
+        raise Failure("Nothing is being recorded, so no incident was kept. See why with: sudo journalctl -u controld")
     before = set(store.incidents(status.wearer))
     ask(config.run_dir, Flag(note))
 

@@ -59,7 +59,7 @@ class Snapshot(Struct, tag="snapshot", frozen=True):
     number: int
     now: float
     wall_time: float
-    """For display only, since a board may have no clock."""
+    """For display only, since a small computer may have no clock."""
     wearer: str
     settings: Settings
     profile: bytes | None

@@ -1,6 +1,6 @@
 """The state directory: each wearer's profiles, recordings, calibrations and incidents.
 
-Everything is numbered by counting up, since a board may have no clock.
+Everything is numbered by counting up, since a small computer may have no clock.
 """
 
 import shutil

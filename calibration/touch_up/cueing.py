@@ -57,7 +57,7 @@ def play_touch_up(config: Config, capture: Capture, worn: Worn, show: Callable[[
         if step.decision.command == RELEASE:
             raise Failure("The release button broke it off.")
         if step.decision.state != "paused":
-            raise Failure("The pause ran out, as the board was too busy. Try again.")
+            raise Failure("The pause ran out, as the computer was too busy. Try again.")
         if step.decision.fault == "hand":
             raise Failure("The hand is not connected, so it cannot show the grips. See: controld status")
         if step.decision.fault == SOCKET_OFF.code:

@@ -131,12 +131,7 @@ def _halves(tracks: Tracks, needed: list[int], labels: list[str]) -> tuple[int, 
     odd = np.isin(track.repetition, numbers[::2])
     if all(np.count_nonzero(rows & (codes == code)) >= FEWEST_ROWS // 2 for rows in (odd, ~odd) for code in needed):
         return len(numbers), {source: np.isin(it.repetition, numbers[::2]) for source, it in tracks.items()}
-    first = {source: np.zeros(len(it), bool) for source, it in tracks.items()}
-    for source, it in tracks.items():
-        for label in it.labels():
-            rows = np.flatnonzero(it.label == label)
-            first[source][rows[: len(rows) // 2]] = True
-    return 1, first
+    return 1, {source: it.first_halves() for source, it in tracks.items()}
 
 
 def _mixed(

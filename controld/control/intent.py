@@ -66,8 +66,9 @@ class Intent(Struct, gc=False):
 
     def may_move(self, vote: int) -> bool:
         """What passes a gate that rejects nearly everything is mostly chance, but the wearer must be able to let go."""
-        if self.latched or (self.rejecting and not self.is_deliberate(INSISTENT_S)):
-            return False
+        return not self.latched and (not self.rejecting or self.is_deliberate(INSISTENT_S)) and self.wins_vote(vote)
+
+    def wins_vote(self, vote: int) -> bool:
         return vote == 1 or 2 * self.recent.count(self.action) > vote
 
     def is_resting(self) -> bool:

@@ -53,7 +53,7 @@ def test_a_mistake_is_named(tmp_path, old, new, words):
 
 
 def test_a_missing_configuration_is_bad_input(tmp_path):
-    assert "Cannot read the configuration" in controld("run", "--config", tmp_path / "none.toml", status=2).stderr
+    assert "controld setup" in controld("run", "--config", tmp_path / "none.toml", status=2).stderr
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["study", "--help"], ["status", "--config", "config.toml"]])
