@@ -24,8 +24,8 @@ def command(recordings: tuple[Path, ...], output: Path, sensor: str | None, forc
 
     if output.suffix.lower() != ".csv":
         raise InputError(f"The table is written as CSV, so {output} would mislead. Give a name that ends in .csv.")
-    with progress_bar("Exporting"):
-        exported = export(recordings, output, sensor, force)
+    with progress_bar("Exporting", "samples") as show:
+        exported = export(recordings, output, sensor, force, show)
     if as_json:
         print_json({"exported": exported})
         return
