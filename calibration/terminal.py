@@ -76,7 +76,7 @@ def guiding(console: Console, trace: bool = True, bell: bool = True) -> Iterator
         yield show
 
 
-def fitting(_console: object = None) -> contextlib.AbstractContextManager[Show]:
+def fitting() -> contextlib.AbstractContextManager[Show]:
     return progress_bar("Fitting, and checking on held-out repetitions")
 
 
