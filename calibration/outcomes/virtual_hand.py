@@ -3,10 +3,11 @@
 from msgspec import Struct, structs
 
 from controld.control.controller import Controller
-from controld.control.grasp import HOLDING_CLOSURE, Grasp
+from controld.control.grasp import Grasp
 from controld.messages import Step, Tick, Trouble
 from controld.profile import Profile
 from controld.settings import Settings
+from drivers.hands.hand import HOLDING_CLOSURE
 from drivers.sensor import Sample
 
 TURN_S = 2.0  # from fully pronated to fully supinated, at full speed
