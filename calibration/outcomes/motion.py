@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from calibration.outcomes.drawn_hand import Posture
 from calibration.outcomes.trials import Rules, Seconds, Trial, Trials
-from calibration.outcomes.virtual_hand import Posture
 from controld.messages import Step
 from drivers.sensor import Sample
 

@@ -8,11 +8,11 @@ from msgspec import structs
 from calibration.capture import SHOW_EVERY_S, Moment, captured_tracks, capturing, wait_for_turn
 from calibration.evaluation import score_tracks
 from calibration.flow import date_and_time
+from calibration.outcomes.drawn_hand import DrawnHand
 from calibration.outcomes.motion import MotionRules, MotionTest
 from calibration.outcomes.results import Outcome, ProfileCheckRules, figures_of, save
 from calibration.outcomes.target import TargetRules, TargetTest
 from calibration.outcomes.trials import REST_PATIENCE_S, Rules, View
-from calibration.outcomes.virtual_hand import VirtualHand
 from calibration.protocols import Protocol
 from calibration.worn import Worn
 from controld.actions import label_key
@@ -34,7 +34,7 @@ def run_test(config: Config, rules: MotionRules | TargetRules, show: Callable[[V
         worn = Worn.of(config, capture)
         rules, actions = _with_labels(rules, worn.movements()), worn.actions()
         test = MotionTest(rules, actions) if isinstance(rules, MotionRules) else TargetTest(rules, actions)
-        hand, cued = VirtualHand(worn.snapshot.settings, worn.profile), None
+        hand, cued = DrawnHand(worn.snapshot.settings, worn.profile), None
 
         capture.on_step = lambda step: test.play(step, hand)
         while not test.finished:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from calibration.outcomes.drawn_hand import DIRECTIONS, Posture
 from calibration.outcomes.trials import ROUNDING_S, Rules, Seconds, Trial, Trials
-from calibration.outcomes.virtual_hand import DIRECTIONS, Posture
 from controld.messages import Step
 
 TRAVEL = 0.6  # of the fingers' range, or of the wrist's to one side

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from calibration.outcomes.virtual_hand import Posture, VirtualHand
+from calibration.outcomes.drawn_hand import DrawnHand, Posture
 from controld.messages import Step
 from drivers.hands.hand import GRIPS
 
@@ -78,7 +78,7 @@ class Trials(ABC):
     def target(self) -> Posture | None:
         return None
 
-    def play(self, step: Step, hand: VirtualHand) -> None:
+    def play(self, step: Step, hand: DrawnHand) -> None:
         """Takes a step of the service's, which may be paused."""
         waiting, step = self.phase == "ready", hand.follow(step)
         self.see(step, hand.posture)

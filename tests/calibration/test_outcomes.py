@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from msgspec import structs
 
+from calibration.outcomes.drawn_hand import DrawnHand, Posture
 from calibration.outcomes.motion import MotionRules, MotionTest
 from calibration.outcomes.results import Outcome, ProfileCheckRules, figures_of, history, save
 from calibration.outcomes.running import run_profile_check, run_test
 from calibration.outcomes.target import TargetRules, TargetTest
 from calibration.outcomes.trials import Trial
-from calibration.outcomes.virtual_hand import Posture, VirtualHand
 from calibration.protocols import PAPER_A
 from controld.errors import InputError
 from controld.messages import Decision, Step, Tick
@@ -113,7 +113,7 @@ def test_a_wearer_whose_rest_is_never_seen_still_gets_an_answer():
 
 def steer(profile, track, label, detour=""):
     """A gentle wearer who lets go a step early, while the service is paused. Returns the trial and the grips."""
-    script, hand, grips = Script(profile, track), VirtualHand(SETTINGS, profile), set()
+    script, hand, grips = Script(profile, track), DrawnHand(SETTINGS, profile), set()
     test = TargetTest(TargetRules(labels=(label,), repetitions=1), ACTIONS)
     script.send(Pause(600))
     while not test.finished:
@@ -148,8 +148,8 @@ def test_a_wrong_grip_must_be_undone_at_a_cost(profile, track):
     assert 0.4 < trial.path_efficiency < 0.65
 
 
-def test_the_virtual_hand_moves_exactly_as_the_real_one_would(profile, track):
-    script, hand = Script(profile, track), VirtualHand(SETTINGS, profile)
+def test_the_drawn_hand_moves_exactly_as_the_real_one_would(profile, track):
+    script, hand = Script(profile, track), DrawnHand(SETTINGS, profile)
     for label, samples in [("power", 3), ("rest", 5), ("power", 7), ("key", 5), ("open", 2), ("rest", 1), ("open", 6)]:
         for _ in range(samples):
             script.now += 0.1

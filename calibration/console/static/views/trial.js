@@ -1,4 +1,4 @@
-// A Motion Test or Target Achievement Control under way: the goal beside the virtual hand.
+// A Motion Test or Target Achievement Control under way: the goal beside the drawn hand.
 
 import { act } from "../api.js";
 import { announcer } from "../cue.js";
@@ -22,7 +22,7 @@ function gauge(low, high) {
 
 export function trialStage(test) {
   const steering = test === "target";
-  const [goal, hand] = [movingHand(250, "The goal", TARGET), movingHand(250, "The virtual hand")];
+  const [goal, hand] = [movingHand(250, "The goal", TARGET), movingHand(250, "The drawn hand")];
   const [heading, lead, last, where, hint] = [
     el("h1"),
     el("p.lead"),

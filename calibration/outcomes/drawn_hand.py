@@ -26,7 +26,7 @@ class Posture(Struct, frozen=True):
         return abs(self.closure - other.closure) + abs(self.turn - other.turn)
 
 
-class VirtualHand:
+class DrawnHand:
     def __init__(self, settings: Settings, profile: Profile) -> None:
         self._controller = Controller(structs.replace(settings, buttons=()), profile)
         self.place(Posture())
