@@ -10,9 +10,10 @@ from calibration.measures import closest_gap, confusion_counts, mean_recall, rec
 from controld.decoding.spares import rank_spares
 from controld.decoding.statistics import Statistics
 from controld.errors import InputError
-from controld.layout import BOARD_INPUTS, PER_STRIP, Layout
+from controld.layout import Layout
 from controld.recordings.track import Track
 from controld.sources.fsr import FsrModel
+from drivers.fsr_settings import BOARD_INPUTS, PER_STRIP
 
 
 @dataclass(frozen=True)

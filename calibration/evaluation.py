@@ -3,7 +3,6 @@
 import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
 from itertools import combinations
 
 import numpy as np
@@ -14,7 +13,7 @@ from calibration.verdict import Verdict, judge
 from controld.actions import actions_for, label_key
 from controld.control.senses import Team
 from controld.errors import InputError
-from controld.profile import AnyModel, Profile, Wearer
+from controld.profile import AnyModel, Profile, Wearer, date_and_time
 from controld.recordings.track import Track
 from controld.replaying.fast import decide, merged_rows, table_controller
 from controld.scoring import Score
@@ -23,6 +22,7 @@ MAX_LABELS, MAX_FOLDS = 64, 20
 ALONE_ACCURACY = 0.8
 
 Tracks = Mapping[str, Track]
+Progress = Callable[[int, int], object]
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def calibrate(
     options: Options,
     mapping: Mapping[str, str],
     wearer: Wearer,
-    progress: Callable[[int, int], object] = lambda done, total: None,
+    progress: Progress = lambda done, total: None,
 ) -> tuple[Profile, Verdict]:
     labels = _labels(tracks)
     job = _Job(tracks, labels, actions_for(labels, mapping), options)
@@ -78,7 +78,7 @@ def calibrate(
     # The team is a choice too, so each fold is scored with the one that the other folds would pick.
     score = pooled([fold[choose_teams(accuracies([it for it in folds if it is not fold]))[0]] for fold in folds])
     by_team = accuracies(folds)
-    made = datetime.now().astimezone().isoformat(" ", "minutes")
+    made = date_and_time()
     profile = structs.replace(
         job.fit(np.empty(0)), teams=choose_teams(by_team), wearer=wearer, accuracy=score.accuracy(), made=made
     )

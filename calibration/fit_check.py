@@ -10,10 +10,11 @@ import numpy as np
 from calibration.protocols import Prompt
 from controld.config import Config
 from controld.errors import InputError
-from controld.layout import PER_STRIP, Layout, layout_text, plain_layout, read_layout
+from controld.layout import Layout, layout_text, plain_layout, read_layout
 from controld.recordings.track import Track
 from controld.storage import make_folder, write_atomic
 from controld.store import Store
+from drivers.fsr_settings import PER_STRIP
 
 SOCKET_OFF = "socket off"
 STAGES = {"off": (SOCKET_OFF,), "on": ("rest",), "contract": ("power", "open")}

@@ -5,7 +5,6 @@ import shutil
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
 
@@ -13,7 +12,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from calibration.capture import Moment, Setups, captured_tracks, capturing, wait_for_turn
-from calibration.evaluation import Tracks, calibrate
+from calibration.evaluation import Progress, Tracks, calibrate
 from calibration.fit_check import checked_layout, narrowed, wired_layout
 from calibration.fitting.leap import unseen_gestures
 from calibration.fitting.options import Options
@@ -26,7 +25,7 @@ from controld.errors import InputError
 from controld.installing import install, switch_wearer
 from controld.layout import Layout
 from controld.messages import Step
-from controld.profile import Profile, Wearer, read_profile, write_profile
+from controld.profile import Profile, Wearer, date_and_time, read_profile, write_profile
 from controld.recordings.segments import read_recording
 from controld.requests import Cue
 from controld.storage import create, write_atomic
@@ -35,8 +34,6 @@ from controld.store import Store, numbered
 MAX_REPETITIONS = 50
 WHOLE_HOLD = 0.95  # of the time asked for
 PLAN, PROFILE, VERDICT = "plan.json", "result.profile", "verdict.msgpack"
-
-Progress = Callable[[int, int], object]
 
 
 class Plan(Struct, frozen=True):
@@ -48,10 +45,6 @@ class Plan(Struct, frozen=True):
     setups: Setups | None = None
     """As at the first sitting, and likewise the layout. Later ones must agree."""
     layout: dict[str, int] | None = None
-
-
-def date_and_time() -> str:
-    return datetime.now().astimezone().isoformat(" ", "minutes")
 
 
 def active_profile(config: Config, wearer: str | None = None) -> Profile | None:
@@ -73,7 +66,12 @@ def known_wearer(config: Config | None, name: str | None, side: str | None, sock
 
 
 def fit_tracks(
-    config: Config | None, tracks: Tracks, options: Options, mapping: Mapping[str, str], wearer: Wearer, show: Progress
+    config: Config | None,
+    tracks: Tracks,
+    options: Options,
+    mapping: Mapping[str, str],
+    wearer: Wearer,
+    show: Progress,
 ) -> tuple[Profile, Verdict]:
     unseen = ""
     if "leap" in tracks and len(tracks) > 1:

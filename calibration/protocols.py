@@ -72,14 +72,17 @@ class Protocol:
 
 
 PROTOCOLS = {
-    "static": Protocol("Paper A, with the elbow bent at a right angle"),
+    "static": Protocol("Each grip with the elbow bent at a right angle"),
     "positions": Protocol("Each grip in three arm positions", repetitions=3, hold_s=3.0, positions=POSITIONS),
-    "circling": Protocol("Paper A, with the arm slowly circling", hold_s=15.0, positions=("arm circling",)),
+    "circling": Protocol("Each grip with the arm slowly circling", hold_s=15.0, positions=("arm circling",)),
     "cycle": Protocol(
-        "Paper B's 4 s cycle", ("open", "power", "pronate", "key", "tripod", "point"), hold_s=1.0, cycles=True
+        "A 4 s cycle with rest",
+        ("open", "power", "pronate", "key", "tripod", "point"),
+        hold_s=1.0,
+        cycles=True,
     ),
     "gestures": Protocol(
-        "Paper C's gestures", ("rest", "open hand", "fist", "wave in", "wave out", "pinch"), hold_s=3.0
+        "Gestures of the sound hand", ("rest", "open hand", "fist", "wave in", "wave out", "pinch"), hold_s=3.0
     ),
 }
 GESTURE_ACTIONS = {"wave in": "pronate", "wave out": "supinate"}

@@ -16,6 +16,7 @@ from calibration.protocols import Prompt
 from calibration.verdict import Verdict
 from controld.decoding.pictures import departure
 from controld.progress import Show, progress_bar
+from drivers.fsr_settings import PER_STRIP
 from drivers.sensor import Sample
 
 BARS = np.array(list("▁▂▃▄▅▆▇█"))
@@ -41,7 +42,7 @@ class Signals:
     def _line(self, sample: Sample) -> str:
         if sample.source == "fsr":
             self._full_scale = max(self._full_scale, float(sample.values.max()))
-            strips = [bars(strip) for strip in sample.values.reshape(-1, 16) / self._full_scale]
+            strips = [bars(strip) for strip in sample.values.reshape(-1, PER_STRIP) / self._full_scale]
             return f"\n{'':<11}".join(" ".join(strips[start : start + 4]) for start in range(0, len(strips), 4))
         if sample.source == "leap":
             palm, tips = sample.values[:3], sample.values[9:].reshape(5, 6)[:, :3]

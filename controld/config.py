@@ -1,33 +1,18 @@
 """The configuration file: every key with its default and its bounds."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from msgspec import Meta, Struct, structs
 
 from controld.errors import InputError
 from controld.toml import read_toml
+from drivers.fsr_settings import FsrSettings
 from drivers.hands import AnyHandSettings
 from drivers.leap.settings import LeapSettings
 from drivers.ultrasound.settings import UltrasoundSettings
 
-if TYPE_CHECKING:
-    from drivers.sensor import Sensor
-
 MAX_RUN_DIR_BYTES = 90  # a Unix socket's path holds 107, and the sockets' names need the rest
-
-
-class FsrSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    port: str
-    strips: Annotated[int, Meta(ge=1, le=9)] = 4
-    rate_hz: Annotated[int, Meta(ge=10, le=100)] = 10
-    button: bool = True
-    layout: Path | None = None
-
-    def open(self) -> "Sensor":
-        from drivers.fsr import FsrBoard
-
-        return FsrBoard(self.port, self.strips, self.rate_hz)
 
 
 class RecordingSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -6,11 +6,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from controld.errors import InputError
-from controld.toml import read_toml
-from controld.toml_text import toml_value
-
-PER_STRIP = 16
-BOARD_INPUTS = 9 * PER_STRIP
+from controld.toml import read_toml, toml_value
+from drivers.fsr_settings import BOARD_INPUTS, PER_STRIP
 
 
 class Place(Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,6 +1,7 @@
 """A wearer's calibration, and its file."""
 
 import hashlib
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -59,6 +60,11 @@ class Profile(Struct, frozen=True, kw_only=True):
 
     def missing_for_wear(self) -> list[str]:
         return [action for action in ("rest", "open") if action not in self.actions]
+
+
+def date_and_time() -> str:
+    """For `made`, here and in what is stored beside a profile."""
+    return datetime.now().astimezone().isoformat(" ", "minutes")
 
 
 _decode = codec.decoder(Profile).decode

@@ -13,6 +13,8 @@ RECALIBRATE_SHARE = 0.1
 LOWEST_RESPONSE = 0.3
 MOST_WRONG_MOVEMENT = 0.1
 
+Figures = dict[str, float | None]
+
 _key = cache(label_key)
 
 
@@ -64,6 +66,9 @@ class Score:
             if (label not in self._rests if only is None else label == _key(only))
         ]
         return sum(count for count, right in counts if right) / sum(count for count, _ in counts) if counts else None
+
+    def figures(self) -> Figures:
+        return {"accuracy": self.accuracy(), "wrong_movement": self.wrong_movement(), "response": self.response()}
 
     def confusion(self) -> np.ndarray:
         """Counts, by label and then by predicted label."""

@@ -8,11 +8,12 @@ from typing import Any
 
 from msgspec import structs
 
-from controld.config import Config, FsrSettings
+from controld.config import Config
 from controld.errors import Failure, InputError
-from controld.toml_text import toml_value
+from controld.toml import toml_value
 from drivers import usb
 from drivers.attached import Device, attached
+from drivers.fsr_settings import FsrSettings
 from drivers.probing import Finding, probe
 
 STRIPS_AFTER_RESET = 9  # our firmware scans every input until it is told otherwise

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Self
 from msgspec import Struct
 
 from controld.errors import InputError
-from controld.layout import PER_STRIP, read_layout
+from controld.layout import read_layout
+from drivers.fsr_settings import PER_STRIP
 from drivers.hands.hand import GRIPS, TURNS, USUAL_TRAVEL_S
 
 if TYPE_CHECKING:

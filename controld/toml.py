@@ -1,4 +1,4 @@
-"""Reads the TOML files that people edit: the configuration, layouts and import recipes."""
+"""Reads and writes the TOML files that people edit: the configuration, layouts and import recipes."""
 
 import re
 import tomllib
@@ -45,6 +45,11 @@ def read_toml(path: Path, kind: type[T], what: str) -> T:
         for pattern, words in _PLAIN_WORDS.items():
             cause = re.sub(pattern, words, cause)
         raise InputError(f"In the {what} {path}, {cause.rstrip('.')}. Correct it and try again.") from error
+
+
+def toml_value(value: str | float | list[str]) -> str:
+    # For these types JSON is TOML, but for the delete character.
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode().replace("\x7f", "\\u007f")
 
 
 def _path(kind: type, value: object) -> Path:

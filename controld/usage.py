@@ -1,8 +1,6 @@
 """Each wearer's use of the hand, a small file for each day. The recording cap never touches them."""
 
 import contextlib
-import csv
-import io
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -120,7 +118,7 @@ def touch_ups(day: Day, result: str) -> int:
 
 
 def usage_csv(usages: Sequence[Usage]) -> bytes:
-    from controld.recordings.cells import spreadsheet_text
+    from controld.recordings.cells import csv_text
 
     days = [(usage.wearer, day) for usage in usages for day in usage.days]
     grips = sorted({grip for _, day in days for grip in day.grips})
@@ -131,11 +129,9 @@ def usage_csv(usages: Sequence[Usage]) -> bytes:
         [*heading, *results, *(f"grip_{it}" for it in grips), *(f"fault_{it}" for it in faults)]
     ]
     for wearer, day in days:
-        row: list[object] = [spreadsheet_text(wearer), day.date, round(day.worn_s), sum(day.grips.values())]
+        row: list[object] = [wearer, day.date, round(day.worn_s), sum(day.grips.values())]
         row += [day.rejections, round(day.rejected_s), sum(day.faults.values()), day.releases, day.incidents]
         row += [touch_ups(day, result) for result in results.values()]
         rows.append(row + [day.grips.get(it, 0) for it in grips] + [day.faults.get(it, 0) for it in faults])
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
     # Excel reads UTF-8 only after a byte order mark.
-    return text.getvalue().encode("utf-8-sig")
+    return csv_text(rows).encode("utf-8-sig")

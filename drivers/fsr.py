@@ -8,10 +8,10 @@ import numpy as np
 from drivers.clock import DeviceClock
 from drivers.errors import DeviceError
 from drivers.framing import BAUD, STARTS_WITHIN_S, VERSION, Deframer, message
+from drivers.fsr_settings import PER_STRIP
 from drivers.sensor import Sample, Sensor
 from drivers.serial_port import SerialPort
 
-SENSORS_PER_STRIP = 16
 SCAN, SETUP, SIGNAL = 0x01, 0x02, 0x03
 HEADER = struct.Struct("<BBHIBB")  # type, version, sequence, uptime in ms, flags, strips
 HEADER_BYTES, COUNT = HEADER.size, np.dtype("<u2")
@@ -76,7 +76,7 @@ class FsrBoard(Sensor):
 
     def _sample(self, payload: bytes, now: float) -> Sample | None:
         _, version, sequence, uptime_ms, flags, strips = HEADER.unpack_from(payload)
-        if version != VERSION or len(payload) != HEADER_BYTES + 2 * SENSORS_PER_STRIP * strips:
+        if version != VERSION or len(payload) != HEADER_BYTES + 2 * PER_STRIP * strips:
             raise DeviceError(f"The board at {self._path} speaks another protocol. Flash this release's firmware.")
         # A board that has just started scans nine strips at 10 Hz, and heard nothing while in its bootloader.
         if uptime_ms < self._uptime_ms or strips != self._strips:
@@ -84,7 +84,7 @@ class FsrBoard(Sensor):
         self._uptime_ms = uptime_ms
         if strips == self._strips:
             self._misfits = 0
-            counts = np.ndarray(SENSORS_PER_STRIP * strips, COUNT, payload, HEADER_BYTES)
+            counts = np.ndarray(PER_STRIP * strips, COUNT, payload, HEADER_BYTES)
             return Sample("fsr", sequence, self._clock.host_time(uptime_ms / 1000, now), counts, flags & 1 == 1)
         self._misfits += 1
         if self._misfits < OBEYS_WITHIN_FRAMES:

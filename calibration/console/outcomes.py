@@ -1,12 +1,9 @@
 """The Tests view: the profile check of a follow-up visit, the Motion Test and Target Achievement Control."""
 
-import csv
-import io
-
 from calibration.console.desk import Action, Desk
 from calibration.outcomes.results import FIGURES, AnyRules, ProfileCheckRules, history
 from calibration.outcomes.running import run_profile_check, run_test
-from controld.recordings.cells import spreadsheet_text
+from controld.recordings.cells import csv_text
 
 VIEW = "tests"
 
@@ -17,15 +14,14 @@ def view(desk: Desk) -> dict[str, object]:
 
 def results_csv(desk: Desk) -> bytes:
     """A row for each figure of each test: for the whole test, with no grip, and then for each grip."""
-    wearer, text = desk.store.wearer(), io.StringIO()
-    table = csv.writer(text)
-    table.writerow(["wearer", "number", "test", "made", "profile", "grip", "figure", "value"])
+    wearer = desk.store.wearer()
+    rows: list[list[object]] = [["wearer", "number", "test", "made", "profile", "grip", "figure", "value"]]
     for entry in history(desk.store, wearer):
         if outcome := entry.outcome:
-            test = [spreadsheet_text(wearer), entry.number, entry.title, outcome.made, outcome.profile]
+            test = [wearer, entry.number, entry.title, outcome.made, outcome.profile]
             for label, figures in [("", outcome.figures), *outcome.by_label.items()]:
-                table.writerows([*test, spreadsheet_text(label), *figure] for figure in figures.items())
-    return text.getvalue().encode("utf-8-sig")
+                rows += [[*test, label, *figure] for figure in figures.items()]
+    return csv_text(rows).encode("utf-8-sig")
 
 
 class Start(Action):

@@ -5,12 +5,11 @@ import itertools
 from msgspec import structs
 
 from calibration.console.desk import Action, Desk
-from calibration.flow import date_and_time
 from controld.control.intent import Intent
 from controld.errors import InputError
 from controld.history import entries, roll_back, stored_profile, use_profile
 from controld.installing import install
-from controld.profile import Tuning
+from controld.profile import Tuning, date_and_time
 from controld.store import Stored
 
 

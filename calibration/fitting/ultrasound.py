@@ -7,9 +7,9 @@ import numpy as np
 
 from calibration.fitting.gate import fit_gate
 from calibration.fitting.options import Options
-from calibration.fitting.ultrasound_components import fit_components, looks_of
+from calibration.fitting.ultrasound_components import fit_components
 from controld.actions import rest_of
-from controld.decoding.pictures import MIN_ECHO, change, coarsen, echo, standardise
+from controld.decoding.pictures import MIN_ECHO, change, coarsen, echo, looks_of, standardise
 from controld.decoding.templates import Templates
 from controld.errors import InputError
 from controld.recordings.track import Track

@@ -10,7 +10,7 @@ from calibration.measures import accuracy
 from calibration.selection.dealing import inner_folds
 from controld.decoding.decoder import Judgement
 from controld.decoding.lda import Lda
-from controld.decoding.pictures import coarsen, standardise
+from controld.decoding.pictures import looks_of
 from controld.decoding.statistics import Statistics
 
 COMPONENTS, SPARE_COMPONENTS = 60, 10
@@ -59,10 +59,6 @@ def fit_components(
     space, usual = _Space(rows, classes), float(np.quantile(np.concatenate(unlikeness), 0.99))
     slipped = float(np.median(np.square(space.slips).sum(axis=2).max(axis=0)) / 2)
     return Fitted(space.components, space.lda(chosen), judged[chosen], codes, usual, slipped)
-
-
-def looks_of(pictures: np.ndarray) -> np.ndarray:
-    return standardise(coarsen(pictures))
 
 
 class _Rows(NamedTuple):

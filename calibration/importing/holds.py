@@ -13,7 +13,7 @@ from controld.recordings.track import Track
 def find_holds(track: Track) -> list[np.ndarray]:
     """Each hold's rows. A few unlabelled rows within one do not split it."""
     rows = np.flatnonzero(track.label != "")
-    return np.split(rows, np.flatnonzero(np.diff(track.take(rows).runs())) + 1) if len(rows) else []
+    return [rows[run] for run in track.take(rows).rows_by_run()]
 
 
 def trimmed(track: Track, recipe: Recipe) -> Track:

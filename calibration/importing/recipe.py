@@ -10,8 +10,7 @@ from msgspec import Struct
 
 from controld.errors import InputError
 from controld.recordings.tables import OPTIONAL
-from controld.toml import read_toml
-from controld.toml_text import toml_value
+from controld.toml import read_toml, toml_value
 
 _ALTERNATIVES = (("time", "rate_hz"), ("label", "label_when"), ("repetition", "repetitions"))
 

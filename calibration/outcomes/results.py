@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from calibration.outcomes.motion import MotionRules
 from calibration.outcomes.target import TargetRules
 from calibration.outcomes.trials import Rules, Seconds, Trial
+from controld.scoring import Figures
 from controld.storage import make_folder, write_atomic
 from controld.store import Store, next_name, numbered
 
@@ -24,8 +25,6 @@ FIGURES = {
     "response": "Response",
 }
 """Those whose names end in _s are seconds, and the others shares."""
-
-Figures = dict[str, float | None]
 
 
 class ProfileCheckRules(Rules, tag="follow-up", frozen=True, kw_only=True):

@@ -7,7 +7,6 @@ from msgspec import structs
 
 from calibration.capture import SHOW_EVERY_S, Moment, captured_tracks, capturing, wait_for_turn
 from calibration.evaluation import score_tracks
-from calibration.flow import date_and_time
 from calibration.outcomes.drawn_hand import DrawnHand
 from calibration.outcomes.motion import MotionRules, MotionTest
 from calibration.outcomes.results import Outcome, ProfileCheckRules, figures_of, save
@@ -19,6 +18,7 @@ from controld.actions import label_key
 from controld.client import ask
 from controld.config import Config
 from controld.errors import InputError
+from controld.profile import date_and_time
 from controld.requests import Cue, Sound
 from controld.store import Store
 
@@ -89,7 +89,7 @@ def run_profile_check(config: Config, rules: ProfileCheckRules, show: Callable[[
         rules=rules,
         made=date_and_time(),
         profile=worn.name(),
-        figures={"accuracy": accuracy, "wrong_movement": score.wrong_movement(), "response": response},
+        figures=score.figures(),
         by_label={it: {"accuracy": score.accuracy(it), "response": score.response(it)} for it in rules.labels},
         advice=advice,
     )

@@ -4,8 +4,9 @@ from calibration.build_plan import Loss, Plan
 from calibration.report.page import Listing, Part, Section, Table
 from calibration.report.plots import sensor_map
 from calibration.verdict import GOOD_ACCURACY
-from controld.layout import PER_STRIP, Layout, layout_text
+from controld.layout import Layout, layout_text
 from controld.profile import Profile
+from drivers.fsr_settings import PER_STRIP
 
 NOTICEABLE = 0.0005
 

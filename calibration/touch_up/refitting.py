@@ -9,18 +9,17 @@ from msgspec import structs
 from calibration.evaluation import Tracks, score_tracks
 from calibration.fitting.fsr_habits import learn_habits
 from calibration.fitting.gate import WRONG_MOVEMENT_COST, fit_gate
-from calibration.flow import date_and_time
 from calibration.touch_up.evidence import FEWEST_ROWS, Evidence
 from calibration.touch_up.mixing import Weights, mix
 from controld.actions import rest_of
 from controld.decoding.gate import Gate
 from controld.decoding.lda import Lda
-from controld.decoding.pictures import coarsen, standardise
+from controld.decoding.pictures import looks_of
 from controld.decoding.templates import Templates
 from controld.errors import InputError
 from controld.faults import SENSOR_NAMES
-from controld.profile import AnyModel, Profile
-from controld.scoring import Score
+from controld.profile import AnyModel, Profile, date_and_time
+from controld.scoring import Figures, Score
 from controld.sources.fsr import FsrModel
 from controld.sources.fsr_health import Habits
 from controld.sources.ultrasound import UltrasoundModel
@@ -30,7 +29,6 @@ LEAST_ACCURACY = 0.6
 VITAL = {"rest": 0.85, "open": 0.6}  # their least accuracy, since the hand must stay still and must let go
 USUAL_ACCURACY = 0.8  # less is asked of a wearer who was harder to read than this even in the clinic
 
-Figures = dict[str, float | None]
 Rows = Mapping[str, np.ndarray]
 
 
@@ -83,7 +81,7 @@ def touch_up(profile: Profile, tracks: Tracks) -> Result:
         held_out = {source: track.take(unseen[source]) for source, track in tracks.items()}
         before.absorb(score_tracks(profile, held_out))
         after.absorb(score_tracks(trial, held_out))
-    result = Result(None, "", _figures(before), _figures(after))
+    result = Result(None, "", before.figures(), after.figures())
     if cause := _shortfall(before, after, profile):
         result.message = discarded(cause)
         return result
@@ -152,7 +150,7 @@ def _followed(model: AnyModel, evidence: Evidence, rows: np.ndarray, weights: We
         habits = _blended_habits(model.habits, learn_habits(track), min(weights), evidence.broken)
         return structs.replace(model, habits=habits)
     if isinstance(model, UltrasoundModel):
-        new = Templates.of(standardise(coarsen(np.asarray(track.values))), codes, len(model.looks)).templates
+        new = Templates.of(looks_of(np.asarray(track.values)), codes, len(model.looks)).templates
         # The LDA is taught to overlook a slip of the probe, so its weight for the level says nothing of the picture.
         looks = weights._replace(level=0.0).blend(model.looks, new, np.bincount(codes, minlength=len(new)) > 0)
         return structs.replace(model, looks=(looks * model.looks.any(axis=1, keepdims=True)).astype(np.float32))
@@ -188,10 +186,6 @@ def _blended(old: Gate, new: Gate, weight: float) -> Gate:
     share = (1 - weight) / 2
     pairs = zip(structs.astuple(old), structs.astuple(new), strict=True)
     return Gate(*((1 - share) * then + share * now for then, now in pairs))
-
-
-def _figures(score: Score) -> Figures:
-    return {"accuracy": score.accuracy(), "wrong_movement": score.wrong_movement(), "response": score.response()}
 
 
 def _shortfall(before: Score, after: Score, profile: Profile) -> str:

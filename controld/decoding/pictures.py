@@ -38,6 +38,10 @@ def _pooling(length: int) -> np.ndarray:
     return np.eye(length // BLOCK, dtype=np.float32).repeat(BLOCK, axis=0) / BLOCK
 
 
+def looks_of(pictures: np.ndarray) -> np.ndarray:
+    return standardise(coarsen(pictures))
+
+
 def echo(coarse: np.ndarray) -> np.ndarray:
     """How much the picture varies along its rows, below the top fifth. A probe in air draws only level lines."""
     deep = coarse[..., coarse.shape[-2] // 5 :, :]

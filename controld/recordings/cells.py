@@ -1,7 +1,9 @@
 """A table's cells as numbers and text, with errors that say which cell is wrong."""
 
+import csv
+import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +19,13 @@ _SIGNED_NUMBER = re.compile(r"[-+]\d+(\.\d+)?")
 def spreadsheet_text(text: str) -> str:
     """Users' text for a CSV cell. An apostrophe keeps a spreadsheet from running it as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def csv_text(rows: Iterable[Iterable[object]], line_end: str = "\r\n") -> str:
+    text = io.StringIO()
+    table = csv.writer(text, lineterminator=line_end)
+    table.writerows([spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    return text.getvalue()
 
 
 def plain_text(cell: str) -> str:

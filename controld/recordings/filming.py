@@ -1,7 +1,5 @@
 """Writes recorded ultrasound pictures as a lossless video, with a table of labelled spans beside it."""
 
-import csv
-import io
 import itertools
 import os
 from collections.abc import Iterator
@@ -12,7 +10,7 @@ import numpy as np
 
 import drivers.ultrasound.video  # noqa: F401  It silences OpenCV's warning for each frame.
 from controld.errors import Failure
-from controld.recordings.cells import spreadsheet_text
+from controld.recordings.cells import csv_text
 from controld.recordings.track import Track
 from controld.storage import create, write_atomic
 from drivers.ultrasound.picture import COLUMNS, ROWS
@@ -45,16 +43,13 @@ def write_film(table: Path, video: Path, tracks: Iterator[Track]) -> None:
     finally:
         draft.unlink(missing_ok=True)
 
-    text = io.StringIO()
-    rows = csv.writer(text, lineterminator="\n")
-    rows.writerow(["file", "start", "end", "label", "repetition", "position", "recorded_at"])
+    rows = [("file", "start", "end", "label", "repetition", "position", "recorded_at")]
     for run in Track("", [], time, time, label, repetition).rows_by_run():
         start, end = run[0], run[-1] + 1
         # Half a frame early, so that rounding never moves a frame to the next span.
-        seconds = (f"{max(frame - 0.5, 0) / rate_hz:.4f}" for frame in (start, end))
-        cells = video.name, *seconds, label[start], repetition[start], position[start], time[start]
-        rows.writerow(spreadsheet_text(str(cell)) for cell in cells)
-    write_atomic(table, text.getvalue().encode())
+        from_s, to_s = (f"{max(frame - 0.5, 0) / rate_hz:.4f}" for frame in (start, end))
+        rows.append((video.name, from_s, to_s, label[start], repetition[start], position[start], str(time[start])))
+    write_atomic(table, csv_text(rows, "\n").encode())
 
 
 def _length(path: Path) -> int:

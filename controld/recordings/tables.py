@@ -1,7 +1,5 @@
 """Reads and writes the plain tables that docs/tables.md describes."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
@@ -11,7 +9,7 @@ import msgspec
 import numpy as np
 
 from controld.errors import InputError
-from controld.recordings.cells import Block, Heading, shown, spreadsheet_text
+from controld.recordings.cells import Block, Heading, csv_text, shown
 from controld.recordings.delimited import BLOCK_CELLS, open_delimited
 from controld.recordings.spans import Span
 from controld.recordings.track import Track
@@ -195,6 +193,4 @@ def _lines(track: Track, extras: list[str]) -> Iterator[bytes]:
 
 
 def _csv_row(cells: Iterable[object]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerow(spreadsheet_text(str(cell)) for cell in cells)
-    return text.getvalue().removesuffix("\r\n").encode()
+    return csv_text([cells]).removesuffix("\r\n").encode()

@@ -31,6 +31,10 @@ class Row(NamedTuple):
     """Its time never runs backwards."""
 
 
+Replayed = tuple[Profile | None, Row, Decision]
+"""A recording may begin before its wearer had a profile."""
+
+
 def rows_of(pieces: Iterable[Track]) -> Iterator[Row]:
     """One source's rows. Where time starts again, they go on after a gap."""
     shift_s, last, channels = 0.0, -math.inf, None
@@ -85,7 +89,7 @@ def open_tables(paths: Sequence[Path], profile: Profile) -> tuple[dict[str, Trac
     return firsts, merged_rows(itertools.chain(*tables) for tables in streams.values())
 
 
-def replay(paths: Sequence[Path], profile: Profile | None) -> Iterator[tuple[Profile, Row, Decision]]:
+def replay(paths: Sequence[Path], profile: Profile | None) -> Iterator[Replayed]:
     recordings = [path for path in paths if is_recording(path)]
     if recordings and len(recordings) < len(paths):
         raise InputError("Tables and recordings cannot be replayed together. Replay each kind by itself.")
@@ -99,7 +103,7 @@ def replay(paths: Sequence[Path], profile: Profile | None) -> Iterator[tuple[Pro
             yield profile, row, decision
 
 
-def replay_recording(path: Path, profile: Profile | None) -> Iterator[tuple[Profile, Row, Decision]]:
+def replay_recording(path: Path, profile: Profile | None) -> Iterator[Replayed]:
     """With the recorded profile, or with another and the same events. The hand's replies are as they were."""
     controller, expected, run, replayed = None, -1, None, False
     for message, cue in read_cued(path):
@@ -109,8 +113,8 @@ def replay_recording(path: Path, profile: Profile | None) -> Iterator[tuple[Prof
                 if profile:
                     controller.load(profile)
             expected, run = message.number, message.run
-        elif controller and controller.profile:
-            replayed = True
+        elif controller:
+            replayed |= controller.profile is not None
             decision, expected = controller.step(message.event, message.now), message.number + 1
             if isinstance(sample := message.event, Sample):
                 yield controller.profile, Row(sample.time, cue.label, cue.repetition, sample), decision

@@ -12,23 +12,23 @@ from msgspec import structs
 
 from controld.errors import InputError
 from controld.feed import Feed
-from controld.layout import PER_STRIP
-from controld.messages import Decision, Snapshot, Step
+from controld.messages import Snapshot, Step
 from controld.processes.life import log
 from controld.profile import Profile, parse_profile, write_profile
 from controld.recordings.inputs import load
 from controld.recordings.segments import is_recording, read_recording
 from controld.recordings.track import Track
-from controld.replaying.fast import Row, table_controller
+from controld.replaying.fast import Replayed, Row, table_controller
 from controld.simulation import Simulation
 from controld.sources.fsr import FsrModel
 from controld.store import require_wearable
+from drivers.fsr_settings import PER_STRIP
 from drivers.sensor import Sample
 
 WARM_UP_S = 1.0
 
 
-def replay_in_real_time(paths: Sequence[Path], profile: Profile | None) -> Iterator[tuple[Profile, Row, Decision]]:
+def replay_in_real_time(paths: Sequence[Path], profile: Profile | None) -> Iterator[Replayed]:
     """A row for each sample that reached the classifier, labelled as the input was at that moment."""
     profile = profile or _recorded_profile(paths[0])
     require_wearable(profile)

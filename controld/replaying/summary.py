@@ -9,11 +9,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from controld.messages import Decision
-from controld.profile import Profile
 from controld.recordings.cells import spreadsheet_text
 from controld.recordings.inputs import no_samples
-from controld.replaying.fast import Row
+from controld.replaying.fast import Replayed
 from controld.scoring import Score
 from controld.storage import atomic_file
 
@@ -32,10 +30,8 @@ class Summary(Struct):
     wearable: bool
 
 
-def summarise(
-    results: Iterable[tuple[Profile, Row, Decision]], decisions: Path | None, paths: Sequence[Path]
-) -> Summary:
-    score, profile, text, failed = None, None, cache(spreadsheet_text), set[str]()
+def summarise(results: Iterable[Replayed], decisions: Path | None, paths: Sequence[Path]) -> Summary:
+    score, profile, text, failed = Score([], []), None, cache(spreadsheet_text), set[str]()
     with contextlib.ExitStack() as stack:
         table = None
         if decisions:
@@ -43,14 +39,17 @@ def summarise(
             stack.callback(file.detach)
             table = csv.writer(file, lineterminator="\n")
             table.writerow(("time", "label", "predicted", "accepted", "command", "speed"))
-        for profile, row, decision in results:
-            score = score or Score(profile.labels, profile.actions)
-            score.add(row.label, row.repetition, decision)
+        for worn, row, decision in results:
+            if worn and not profile:
+                score, before = Score(worn.labels, worn.actions), score
+                score.absorb(before)
+            profile = worn or profile
+            score.add(row.label if worn else "", row.repetition, decision)
             failed.update(decision.failed)
             if table:
                 names = text(row.label), text(decision.predicted), text(decision.accepted)
                 table.writerow((row.time, *names, decision.command.action, decision.command.speed))
-        if not (score and profile):
+        if not profile:
             raise no_samples(paths)
     return Summary(
         "recalibrate" if score.needs_recalibrating() else "ok",

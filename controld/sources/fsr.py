@@ -11,10 +11,10 @@ from controld.decoding.lda import Lda, LdaDecoder
 from controld.decoding.spares import rank_spares
 from controld.errors import InputError
 from controld.faults import Fault
-from controld.layout import PER_STRIP
 from controld.settings import Settings
 from controld.sources.fsr_health import Habits, Watch, Watcher, is_idle
 from controld.sources.source import Context, Reading, Source, SourceModel
+from drivers.fsr_settings import PER_STRIP
 from drivers.sensor import Sample
 
 ODD_SPIKE_S = 0.25

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from drivers.framing import VERSION, Deframer, frame
-from drivers.fsr import HEADER, SCAN, SENSORS_PER_STRIP, SIGNAL, SIGNALS
+from drivers.fsr import HEADER, SCAN, SIGNAL, SIGNALS
+from drivers.fsr_settings import PER_STRIP
 from drivers.sensor import Sample
 from drivers.twins.pty import Pty
 from drivers.twins.twin import SensorTwin
@@ -15,8 +16,8 @@ from drivers.twins.twin import SensorTwin
 
 def scan_frame(counts: np.ndarray, sequence: int, uptime_ms: int, button: bool = False) -> bytes:
     """Inputs beyond the given counts, up to a whole strip, read zero."""
-    strips = -(-len(counts) // SENSORS_PER_STRIP)
-    body = np.clip(np.rint(counts), 0, 0xFFFF).astype("<u2").tobytes().ljust(2 * SENSORS_PER_STRIP * strips, b"\0")
+    strips = -(-len(counts) // PER_STRIP)
+    body = np.clip(np.rint(counts), 0, 0xFFFF).astype("<u2").tobytes().ljust(2 * PER_STRIP * strips, b"\0")
     return frame(HEADER.pack(SCAN, VERSION, sequence % 2**16, uptime_ms % 2**32, button, strips) + body)
 
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 from controld import codec
-from controld.config import Config, FsrSettings, RecordingSettings
+from controld.config import Config, RecordingSettings
 from controld.control.controller import Controller
 from controld.messages import Snapshot, Step
 from controld.processes.recorder import Recorder
@@ -16,6 +16,7 @@ from controld.profile import profile_bytes
 from controld.settings import Settings
 from controld.storage import make_folder
 from controld.store import Store
+from drivers.fsr_settings import FsrSettings
 from drivers.hands.hand import Feedback
 from drivers.sensor import Sample
 from tests.rig import easy_samples

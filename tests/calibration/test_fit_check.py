@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from calibration.fit_check import PressFinder, checked_layout, fit_advice, judge_fit, narrowed, write_layout
-from controld.config import Config, FsrSettings
+from controld.config import Config
 from controld.errors import InputError
 from controld.installing import check_fit
 from controld.layout import Layout, Place, layout_text
+from drivers.fsr_settings import FsrSettings
 from tests.rig import profile_of
 
 

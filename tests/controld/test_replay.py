@@ -5,6 +5,7 @@ import pytest
 from msgspec import structs
 
 from controld import codec
+from controld.control.controller import Controller
 from controld.errors import InputError
 from controld.messages import Snapshot, Step
 from controld.profile import profile_bytes, write_profile
@@ -59,6 +60,17 @@ def test_decisions_have_a_row_for_each_sample_and_give_the_printed_figures(files
     assert result["response"] > 0.95 and result["result"] == "ok"
     assert {row["command"] for row in rows if row["label"] == "rest"} == {"stop"}
     assert {row["command"] for row in rows if row["label"] == "power"} >= {"power"}
+
+
+def test_samples_from_before_the_first_profile_have_their_rows(messages, tmp_path):
+    bare, sample = Controller(SETTINGS), messages[1].event
+    early = [Snapshot(0, 0, 0, 0, "default", SETTINGS, None, bare.save())]
+    early.append(Step(0, sample.time, sample, bare.step(sample, sample.time)))
+    recording = written(tmp_path / "1.mcap", early + messages)
+    result = controld_json("replay", recording, "--decisions", tmp_path / "out.csv")
+    assert (result["samples"], result["faults"]) == (41, {"no-profile": 1})
+    assert len((tmp_path / "out.csv").read_text().splitlines()) == 1 + 41
+    assert "no profile" in controld("replay", written(tmp_path / "2.mcap", early), status=2).stderr
 
 
 def test_columns_bind_by_name_and_tables_follow_one_another(files, easy_track):

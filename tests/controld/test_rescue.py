@@ -3,10 +3,11 @@ import sys
 
 import pytest
 
-from controld.config import Config, FsrSettings
+from controld.config import Config
 from controld.processes.rescue import Rescue
 from drivers import usb
 from drivers.errors import DeviceError
+from drivers.fsr_settings import FsrSettings
 from drivers.hands.ability import AbilitySettings
 from drivers.twins.board import BoardTwin
 from drivers.ultrasound.settings import UltrasoundSettings

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibration.fitting.ultrasound_components import fit_components, looks_of
+from calibration.fitting.ultrasound_components import fit_components
 from calibration.measures import confusion_counts, mean_recall, recalls
 from calibration.studies.sonomyography.datasets import Key
 from calibration.studies.sonomyography.metrics import COMPONENTS, measure, project
-from controld.decoding.pictures import standardise
+from controld.decoding.pictures import looks_of, standardise
 from controld.decoding.templates import Templates
 from controld.errors import InputError
 from controld.recordings.track import Track

@@ -24,7 +24,7 @@ def command(config_path: Path, max_v: float, as_json: bool) -> None:
     """
     from controld.config import read_config
     from controld.measuring import Measurement, RawBridge
-    from controld.toml_text import toml_value
+    from controld.toml import toml_value
 
     config = read_config(config_path)
     settings = two_site_hand(config, config_path)
