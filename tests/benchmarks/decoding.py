@@ -17,7 +17,7 @@ def percent(shares):
 
 
 def _misfits(folder):
-    """Each file's profile on each file from the other placement of the electrodes."""
+    """Visit 3 is unlike the other two, so no profile fits across that change."""
     tracks = {name: visit(folder, name) for name in ("1-train", "1-test", "2-test", "3-train", "3-test")}
     shares, wrong, rows = [], 0, 0
     for name, train in tracks.items():
@@ -27,7 +27,7 @@ def _misfits(folder):
             for row, decision in decide(table_controller(profile, {"fsr": test}), rows_of([test])):
                 rows += bool(row.label)
                 wrong += bool(row.label) and decision.command.action not in ("stop", label_key(row.label))
-    what = f"EMG, all {len(shares)} pairs across the change of placement: median and worst wrong movement"
+    what = f"EMG, all {len(shares)} pairs between visit 3 and the others: median and worst wrong movement"
     return Row(what, f"{percent([median(shares), max(shares)])}; the hand moved wrongly in {wrong} of {rows:,} rows")
 
 
