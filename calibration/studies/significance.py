@@ -25,11 +25,15 @@ class PairedTest:
 
 
 def paired_test(first: ArrayLike, second: ArrayLike) -> PairedTest:
-    """Needs two pairs or more. Folds share training rows, so a large p does not show that two methods are alike."""
+    """Needs two folds or more. Folds share training rows, so a large p does not show that two methods are alike.
+
+    Each argument may have a row for each repeat. Repeats use the same data again, so they steady the mean and the
+    variance over folds, but count as one.
+    """
     differences = np.subtract(first, second, dtype=float).round(12)
-    mean, freedom = float(differences.mean()), len(differences) - 1
+    mean, folds = round(float(differences.mean()), 12), differences.shape[-1]
     if np.ptp(differences) == 0:
         return PairedTest(mean, mean, mean, float(mean == 0))
-    error = float(differences.std(ddof=1) / np.sqrt(len(differences)))
-    margin = error * float(stdtrit(freedom, 1 - ALPHA / 2))
-    return PairedTest(mean, mean - margin, mean + margin, 2 * float(stdtr(freedom, -abs(mean) / error)))
+    error = float(np.sqrt(differences.var() / (folds - 1)))
+    margin = error * float(stdtrit(folds - 1, 1 - ALPHA / 2))
+    return PairedTest(mean, mean - margin, mean + margin, 2 * float(stdtr(folds - 1, -abs(mean) / error)))

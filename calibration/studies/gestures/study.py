@@ -13,7 +13,7 @@ from calibration.studies.gestures.results import Comparison, Ranked, Result, Spr
 from calibration.studies.gestures.scoring import Answers
 from calibration.studies.gestures.trials import Trials, ranking_matrix, trial_features
 from calibration.studies.jobs import run_jobs
-from calibration.studies.significance import ALPHA, PairedTest, paired_test
+from calibration.studies.significance import ALPHA, paired_test
 from controld.decoding.window_features import FEATURES
 
 # Each worker holds the features of every trial, so a large study gets fewer of them.
@@ -62,14 +62,8 @@ def run_study(trials: Trials, plan: Plan, workers: int | None = None) -> Study:
 
 
 def compare(best: np.ndarray, others: Sequence[np.ndarray]) -> list[Comparison]:
-    """Each argument is repeat by fold.
-
-    Repeats use the same trials again, so pooling them would claim evidence that is not there.
-    Each is tested alone, and the one with the median p stands for them.
-    """
-    tests: list[PairedTest] = [
-        sorted(map(paired_test, other, best), key=lambda test: test.p)[len(best) // 2] for other in others
-    ]
+    """Each argument is repeat by fold."""
+    tests = [paired_test(other, best) for other in others]
     ascending = np.sort([test.p for test in tests])
     holm = np.maximum.accumulate(np.minimum(ascending * np.arange(len(tests), 0, -1), 1))
     adjusted = holm[np.searchsorted(ascending, [test.p for test in tests])].tolist()

@@ -12,7 +12,7 @@ _COLUMNS = (
 )
 _ABOUT_TEST = (
     "A paired t-test over folds, on voted accuracy. Holm's p allows for the number of comparisons. "
-    "With several repeats, each is tested alone and the one with the median p is shown."
+    "Repeats use the same trials, so they steady the figures but do not count as more folds."
 )
 
 

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -77,7 +77,16 @@ def test_comparisons_are_paired_t_tests_with_holms_correction_and_repeats_add_no
     comparisons = compare(best, others)
     assert [it.p for it in comparisons] == pytest.approx(expected)
     assert [it.p_adjusted for it in comparisons] == pytest.approx(multipletests(expected, method="holm")[1])
-    assert compare(best.repeat(10, 0), [other.repeat(10, 0) for other in others]) == comparisons
+    repeated = compare(best.repeat(10, 0), [other.repeat(10, 0) for other in others])
+    assert np.allclose([astuple(it) for it in repeated], [astuple(it) for it in comparisons], rtol=1e-9, atol=0)
+
+
+def test_a_pair_that_wins_some_repeats_is_compared_by_its_mean_over_all():
+    leads = np.array([[0.1], [0.11], [-0.3]]) + np.linspace(-0.02, 0.02, 5)
+    (comparison,) = compare(np.full((3, 5), 0.8), [0.8 + leads])
+    assert comparison.difference == pytest.approx(-0.03)
+    assert comparison.low < 0 < comparison.high
+    assert not comparison.significant
 
 
 def test_the_command_scores_recognition_and_keeps_labels_as_text_in_its_report(tmp_path):
