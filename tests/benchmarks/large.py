@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from calibration.studies.sonomyography.datasets import MAX_FRAMES
 from controld import codec
 from controld.config import RecordingSettings
 from controld.control.controller import Controller
@@ -32,6 +33,7 @@ HOUR_S = 3600
 STORED_HOURS = 7 * 24
 VERIFIED_HOURS = 24  # the whole week would take about ten minutes
 DATASETS = 36  # of 100 s each
+STUDIED_FRAMES = 750  # in each of them
 
 
 def rows():
@@ -59,6 +61,9 @@ def hour_of_video(folder):
     yield command_row(f"`calibrate`, {size}", "calibrate", labels, "--output", profile)
     yield paced_row("`replay` of that video", lasts_s, "replay", labels, "--profile", profile)
     yield command_row("`study sonomyography` of that video", "study", "sonomyography", labels)
+    most = [span | {"dataset": 1} for span in every[: MAX_FRAMES // STUDIED_FRAMES * len(spans)]]
+    what = f"The study of one dataset near its limit of {MAX_FRAMES:,} frames"
+    yield command_row(what, "study", "sonomyography", write_labels(folder / "most.csv", most))
 
 
 def hour_of_recorded_pictures(folder):
