@@ -1,5 +1,6 @@
 """The paired t-test, for comparing two methods fold by fold."""
 
+import statistics
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,9 +32,11 @@ def paired_test(first: ArrayLike, second: ArrayLike) -> PairedTest:
     variance over folds, but count as one.
     """
     differences = np.subtract(first, second, dtype=float).round(12)
-    mean, folds = round(float(differences.mean()), 12), differences.shape[-1]
+    values, folds = differences.ravel().tolist(), differences.shape[-1]
+    # Exact sums, so that identical repeats give exactly what one does.
+    mean = round(statistics.mean(values), 12)
     if np.ptp(differences) == 0:
         return PairedTest(mean, mean, mean, float(mean == 0))
-    error = float(np.sqrt(differences.var() / (folds - 1)))
+    error = float(np.sqrt(statistics.pvariance(values) / (folds - 1)))
     margin = error * float(stdtrit(folds - 1, 1 - ALPHA / 2))
     return PairedTest(mean, mean - margin, mean + margin, 2 * float(stdtr(folds - 1, -abs(mean) / error)))

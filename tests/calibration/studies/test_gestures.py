@@ -1,4 +1,4 @@
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -77,8 +77,7 @@ def test_comparisons_are_paired_t_tests_with_holms_correction_and_repeats_add_no
     comparisons = compare(best, others)
     assert [it.p for it in comparisons] == pytest.approx(expected)
     assert [it.p_adjusted for it in comparisons] == pytest.approx(multipletests(expected, method="holm")[1])
-    repeated = compare(best.repeat(10, 0), [other.repeat(10, 0) for other in others])
-    assert np.allclose([astuple(it) for it in repeated], [astuple(it) for it in comparisons], rtol=1e-9, atol=0)
+    assert compare(best.repeat(10, 0), [other.repeat(10, 0) for other in others]) == comparisons
 
 
 def test_a_pair_that_wins_some_repeats_is_compared_by_its_mean_over_all():
